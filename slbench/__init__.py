@@ -1,0 +1,36 @@
+"""On this representation, is a linear head enough?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from slbench.errors import InputError
+from slbench.plugin.components import Dataset, File, Head, Representation
+from slbench.plugin.hooks import hookimpl
+
+if TYPE_CHECKING:
+    from slbench.api.check import check
+    from slbench.api.report import Report
+    from slbench.api.run import run
+    from slbench.api.submit import submit
+
+__all__ = [
+    "Dataset",
+    "File",
+    "Head",
+    "InputError",
+    "Report",
+    "Representation",
+    "check",
+    "hookimpl",
+    "run",
+    "submit",
+]
+
+# Every plugin imports this package, so the names that need numpy and pandas load on first use.
+_LAZY = {"Report": "report", "check": "check", "run": "run", "submit": "submit"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'slbench' has no attribute {name!r}")
+    return getattr(import_module(f"slbench.api.{_LAZY[name]}"), name)

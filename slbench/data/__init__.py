@@ -1,0 +1,1 @@
+"""Datasets, users' files, folds and fingerprints."""

@@ -1,0 +1,68 @@
+"""A dataset in memory, and what a user says about its columns."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from slbench.plugin.components import Task
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which column is what. `task` is decided from the target where it is None."""
+
+    target: str | None = None
+    task: Task | None = None
+    text: tuple[str, ...] = ()
+    group: tuple[str, ...] = ()
+    time: str | None = None
+    drop: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Rows that are ready for folds.
+
+    Attributes:
+        y: int64 positions in `classes`, or float64 values for regression.
+        frame: The input columns, possibly none. Each is float64, a category of strings, datetime64, or a
+            string (free text). Its index is each row's position in the source, from 0, before any was dropped.
+        vectors: Columns whose cells are float32 vectors, possibly none, with the same index.
+        source_rows: How many rows the source had.
+        texts: One string for each row (an object array): the text columns, joined.
+        groups: int64 codes of the rows' groups.
+        time: int64 ranks in time; tied rows have equal ranks.
+        metric: The default metric for this data.
+        notes: The look at the data, a line each.
+    """
+
+    name: str
+    task: Task
+    y: np.ndarray
+    frame: pd.DataFrame
+    vectors: pd.DataFrame
+    source_rows: int
+    metric: str
+    classes: tuple[str, ...] = ()
+    texts: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    time: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+    synthetic: bool = False
+    credit: str = ""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: np.ndarray) -> "Data":
+        """The rows at these positions."""
+        return replace(
+            self,
+            y=self.y[rows],
+            frame=self.frame.iloc[rows],
+            vectors=self.vectors.iloc[rows],
+            texts=None if self.texts is None else self.texts[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            time=None if self.time is None else self.time[rows],
+        )

@@ -1,0 +1,1 @@
+"""Plans a run as tasks, executes them and caches their results."""

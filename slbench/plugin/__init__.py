@@ -1,0 +1,1 @@
+"""Hooks, discovery, specs and conformance checks."""

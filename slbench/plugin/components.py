@@ -1,0 +1,139 @@
+"""What a plugin declares. Targets are import strings, so that listing plugins imports nothing heavy."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from itertools import product
+from typing import Any, Literal
+
+Task = Literal["classification", "regression"]
+Params = Mapping[str, Any]
+Candidates = Mapping[str, Sequence[Any]] | Sequence[Params]
+
+
+@dataclass(frozen=True)
+class Representation:
+    """A scikit-learn transformer, and how the harness is to use it.
+
+    The harness sets the constructor parameters `random_state`, `n_jobs`, `device` and `task` where they
+    exist. A parameter in a spec goes to this stage and to every stage under it (through `on`) that takes it.
+
+    The transformer may have three more methods:
+
+    - `provenance() -> dict`: whatever decides the output beyond code and parameters, such as a model's
+      revision. It joins the cache key and the bundle. Called on every run, unfitted, so keep it light.
+    - `review(inputs) -> list[str]`: remarks for the user before the run, on a stage that reads the dataset.
+    - `diagnostics(X, y) -> dict`: figures for the bundle, each a number, a text, a list of numbers, a mapping
+      of names to numbers, or a mapping of names to curves `{"x": [...], "y": [...]}`. Called with the training
+      rows of the first outer fold, after that fit has produced all of its features.
+
+    Attributes:
+        target: `"module:Class"`. None only with `choices`.
+        on: `reference` (the reference's features, centred and scaled), `frame` (the table's columns), `texts`
+            (a list of strings), `source` (the vector columns, indexed by position in the source file, with the
+            file's row count in `attrs["rows"]`), or a spec, whose output arrives as it is.
+        frozen: Never fitted: `transform` runs once for all rows, in chunks, and is cached. It may return one
+            array for each row, for further stages to pool.
+        supervised: `fit` receives the training labels: integers for classes, floats for regression.
+        scale: `columns` for unit variance each, `global` for one factor.
+        params: Constructor parameters that differ from the class's defaults.
+        candidates: At most eight settings to tune over, as a grid or a list.
+        choices: At most eight specs to choose among, in place of a target.
+        width: For estimates: the columns that come out, given those that go in (for texts, mean characters).
+        cost: For estimates: seconds on one core for one fit, given rows and input width.
+    """
+
+    name: str
+    target: Any = None
+    _: KW_ONLY
+    on: str = "reference"
+    frozen: bool = False
+    supervised: bool = False
+    scale: Literal["columns", "global"] = "columns"
+    params: Params = field(default_factory=dict)
+    candidates: Candidates = ()
+    choices: Sequence[str] = ()
+    summary: str = ""
+    width: Callable[[int], int] | None = None
+    cost: Callable[[int, int], float] | None = None
+
+
+@dataclass(frozen=True)
+class Head:
+    """A scikit-learn classifier, regressor or both. It serves the tasks that it has a target for.
+
+    It is fitted on a float32 matrix, centred, with a mean column variance of 1. Classes are 0 … k−1 with none
+    missing. The harness sets `random_state`, `n_jobs` and `device` where they exist.
+
+    The estimator may have one more method, `fit_candidates(X, y, candidates)`, that fits a list of parameter
+    settings together. It returns a function from new rows to one array for each candidate: (rows,) values for
+    regression; (rows, k) probabilities or decision values, largest for the predicted class, for classification.
+
+    Attributes:
+        candidates: At most eight settings to tune over, as a grid or a list.
+        cost: For estimates: seconds on one core to fit all candidates, given rows, columns and classes
+            (1 for regression).
+    """
+
+    name: str
+    _: KW_ONLY
+    linear: bool
+    classifier: Any = None
+    regressor: Any = None
+    params: Params = field(default_factory=dict)
+    candidates: Candidates = ()
+    summary: str = ""
+    cost: Callable[[int, int, int], float] | None = None
+
+    def target(self, task: Task) -> Any:
+        return self.classifier if task == "classification" else self.regressor
+
+
+@dataclass(frozen=True)
+class File:
+    """A pinned download."""
+
+    url: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A table with its target and the roles of its columns, so that nothing about it is guessed.
+
+    Attributes:
+        load: `"module:function"`, called with the local paths of `files` and with `params`; it returns a data
+            frame. Without it, the files are read as tables and stacked.
+        categorical: Columns that hold categories though they are stored as numbers.
+        family: The name takes an argument, as in `openml:31`, which `load` receives first. The frame's `attrs`
+            may then give `target`, `task`, `credit` and `licence`.
+    """
+
+    name: str
+    load: str | None = None
+    _: KW_ONLY
+    target: str = ""
+    task: Task = "classification"
+    files: Sequence[File] = ()
+    params: Params = field(default_factory=dict)
+    text: Sequence[str] = ()
+    group: Sequence[str] = ()
+    time: str | None = None
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    family: bool = False
+    synthetic: bool = False
+    summary: str = ""
+    credit: str = ""
+    licence: str = ""
+
+
+def settings(candidates: Candidates) -> list[dict[str, Any]]:
+    """Candidates as a list, a grid in scikit-learn's order. There is always at least one.
+
+    >>> settings({"b": [1, 2], "a": [0]})
+    [{'a': 0, 'b': 1}, {'a': 0, 'b': 2}]
+    """
+    if isinstance(candidates, Mapping):
+        names = sorted(candidates)
+        return [dict(zip(names, point, strict=True)) for point in product(*(candidates[n] for n in names))]
+    return [dict(candidate) for candidate in candidates] or [{}]

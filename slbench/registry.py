@@ -1,0 +1,131 @@
+"""Protocols and suites: versioned TOML files in `slbench_registry`, or a lab's own."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import slbench_registry
+from slbench.errors import InputError, unknown
+
+REGISTRY = Path(slbench_registry.__file__).parent
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """What a score means. `selector` names the linear head that picks a representation's candidate."""
+
+    name: str
+    version: int
+    summary: str
+    linear: Sequence[str]
+    nonlinear: Sequence[str]
+    selector: dict[str, str]
+    reference: dict[str, str]
+    budget: int
+    rows: int | None = None
+    classification_only: Sequence[str] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    def heads(self, task: str) -> list[str]:
+        """The heads that a complete cell has."""
+        skipped = self.classification_only if task == "regression" else ()
+        return [head for head in (*self.linear, *self.nonlinear) if head not in skipped]
+
+
+@dataclass(frozen=True)
+class Member:
+    """A dataset of a suite: a plugin's by name, or a `file` beside the suite's, with its columns' roles.
+
+    The two fingerprints pin it, so that verification needs no data.
+    """
+
+    name: str
+    data_fingerprint: str | None = None
+    folds_fingerprint: str | None = None
+    metric: str | None = None
+    file: str | None = None
+    target: str | None = None
+    task: str | None = None
+    text: Sequence[str] = ()
+    group: Sequence[str] = ()
+    time: str | None = None
+    drop: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    datasets: Sequence[Member]
+    version: int = 1
+    summary: str = ""
+    protocol: str = "standard@1"
+    reference: str = "raw"
+    rows: int | None = None
+    path: Path = field(default=Path(), compare=False)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+def protocols() -> list[Protocol]:
+    return [Protocol(**_read(path)) for path in sorted((REGISTRY / "protocols").glob("*.toml"))]
+
+
+def suites(board: Path | None = None) -> list[Suite]:
+    """The public suites, then those in the board's `suites` folder."""
+    folders = [REGISTRY] if board is None else [REGISTRY, board]
+    return [read_suite(path) for folder in folders for path in sorted((folder / "suites").glob("*.toml"))]
+
+
+def find_protocol(name: str) -> Protocol:
+    """`standard@1`, or the newest version of `standard`."""
+    return _newest("protocol", name, protocols())
+
+
+def find_suite(name: str, board: Path | None = None) -> Suite:
+    """A suite by its name, its name and version, or the path of its file."""
+    return read_suite(Path(name)) if name.endswith(".toml") else _newest("suite", name, suites(board))
+
+
+def read_suite(path: Path) -> Suite:
+    table = _read(path)
+    members = [
+        _build(Member, {"name": member} if isinstance(member, str) else member, path)
+        for member in table.get("datasets", ())
+    ]
+    names = [member.name for member in members]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"{path}: a suite needs one or more [[datasets]], each with a name of its own.")
+    return _build(Suite, {"name": path.stem, **table, "datasets": members, "path": path}, path)
+
+
+def _build(kind: type, table: dict[str, Any], path: Path) -> Any:
+    known = kind.__annotations__
+    for key, value in table.items():
+        if key not in known:
+            raise InputError(f"{path}: {unknown('key', key, known)}")
+        if known[key] == Sequence[str] and isinstance(value, str):
+            table[key] = [value]
+    if "name" not in table:
+        raise InputError(f"{path}: a dataset has no name.")
+    return kind(**table)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Can't read {path}: {error}") from error
+
+
+def _newest(kind: str, name: str, known: Sequence[Any]) -> Any:
+    matching = [item for item in known if name in (item.name, item.label)]
+    if not matching:
+        raise unknown(kind, name, [item.label if "@" in name else item.name for item in known])
+    return max(matching, key=lambda item: item.version)

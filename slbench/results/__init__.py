@@ -1,0 +1,1 @@
+"""Bundles, boards, verification and the DuckDB store."""

@@ -1,0 +1,1 @@
+"""Metrics, Δ with its interval, and ranking."""
