@@ -1,0 +1,98 @@
+"""Finding a pinned file by its checksum: in `SLBENCH_DATA`, among earlier downloads, or at its URL."""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from slbench.errors import InputError
+from slbench.home import home
+from slbench.plugin.components import File
+
+SILENCE_SECONDS = 30
+# Reading every large file in a data folder could take hours, so those are recognised by name alone.
+LARGEST_RENAMED_BYTES = 64 * 2**20
+
+
+def obtain(file: File) -> Path:
+    """A local path whose bytes have the file's checksum."""
+    name = PurePosixPath(unquote(urlsplit(file.url).path)).name or "data"
+    kept = home() / "downloads" / file.sha256[:16] / name
+    plain_name = _plain(name)
+    namesakes = (
+        Path(folder, other)
+        for folder, other in _offered()
+        if other.endswith(kept.suffix) and _plain(other).endswith(plain_name)
+    )
+    if found := _first_match(namesakes, file) or _first_match([kept], file):
+        return found
+    try:
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        if renamed := _first_match(_small_files(kept.suffix), file):
+            # The copy has the extension that readers go by, and spares the next run this search.
+            return shutil.copyfile(renamed, kept)
+    except OSError as error:
+        raise InputError(f"Can't write to {kept.parent} ({error.strerror}). Set SLBENCH_HOME.") from error
+    return _download(file, kept)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _offered() -> Iterator[tuple[str, str]]:
+    """The folder and name of each file under `SLBENCH_DATA`."""
+    if root := os.environ.get("SLBENCH_DATA"):
+        for folder, _, names in os.walk(Path(root).expanduser().absolute()):
+            yield from ((folder, name) for name in names)
+
+
+def _small_files(suffix: str) -> list[Path]:
+    """The files that are cheap to check: those with this extension first, and then the smallest."""
+    ranked = []
+    for folder, name in _offered():
+        path = Path(folder, name)
+        with suppress(OSError):
+            if (size := path.stat().st_size) <= LARGEST_RENAMED_BYTES:
+                ranked.append((path.suffix != suffix, size, path))
+    return [path for *_, path in sorted(ranked)]
+
+
+def _first_match(paths: Iterable[Path], file: File) -> Path | None:
+    for path in paths:
+        with suppress(OSError):
+            if path.is_file():
+                with path.open("rb") as stream:
+                    if hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256.lower():
+                        return path
+    return None
+
+
+def _download(file: File, destination: Path) -> Path:
+    import pooch
+    import requests
+
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(timeout=SILENCE_SECONDS)
+    try:
+        pooch.retrieve(file.url, file.sha256, destination.name, destination.parent, downloader=downloader)
+    except requests.HTTPError as error:
+        cause = f"HTTP {error.response.status_code}"
+    except requests.Timeout:
+        cause = f"no answer in {SILENCE_SECONDS} s"
+    except requests.RequestException:
+        cause = "the connection failed"
+    except OSError as error:
+        cause = str(error.strerror)
+    except ValueError:
+        cause = "what arrived has another checksum"
+    else:
+        return destination
+    raise InputError(
+        f"Can't download {destination.name} ({cause}). Put it in a folder and name that folder in "
+        f"SLBENCH_DATA. It comes from {file.url} and its SHA-256 starts {file.sha256[:12]}."
+    )

@@ -1,0 +1,57 @@
+"""Loading a dataset that a plugin declares."""
+
+from dataclasses import replace
+from pkgutil import resolve_name
+
+import pandas as pd
+
+from slbench.data.download import obtain
+from slbench.data.model import Data, Roles
+from slbench.data.prepare import prepare_pinned
+from slbench.data.read import read_table
+from slbench.errors import InputError, one_line
+from slbench.plugin.components import Dataset
+
+
+def load_pinned(dataset: Dataset, argument: str | None = None) -> Data:
+    """The dataset's rows. `argument` is what follows the colon in a family's name, as in `openml:31`."""
+    if dataset.family and not argument:
+        raise InputError(f'"{dataset.name}" needs an argument after a colon, as in {dataset.name}:31.')
+    if argument is not None and not dataset.family:
+        raise InputError(f'"{dataset.name}" takes no argument. Leave out ":{argument}".')
+    table = _table(dataset, argument)
+    if dataset.family:
+        stated = {
+            key: table.attrs[key] for key in ("target", "task", "credit", "licence") if key in table.attrs
+        }
+        dataset = replace(dataset, name=f"{dataset.name}:{argument}", **stated)
+    roles = Roles(
+        target=dataset.target,
+        task=dataset.task,
+        text=tuple(dataset.text),
+        group=tuple(dataset.group),
+        time=dataset.time,
+        drop=tuple(dataset.drop),
+    )
+    data = prepare_pinned(table, roles, dataset.name, categorical=tuple(dataset.categorical))
+    credit = "; ".join(filter(None, [dataset.credit, dataset.licence and f"licence: {dataset.licence}"]))
+    return replace(data, credit=credit, synthetic=dataset.synthetic)
+
+
+def _table(dataset: Dataset, argument: str | None) -> pd.DataFrame:
+    if dataset.load is None and not dataset.files:
+        raise InputError(f'Dataset "{dataset.name}" declares neither files nor a load function.')
+    paths = [obtain(file) for file in dataset.files]
+    if dataset.load is None:
+        tables = [read_table(path) for path in paths]
+        return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
+    arguments = [argument, *paths] if dataset.family else paths
+    try:
+        table = resolve_name(dataset.load)(*arguments, **dataset.params)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f'Dataset "{dataset.name}" failed to load: {one_line(error)}') from error
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"{dataset.load} must return a data frame, not {type(table).__name__}.")
+    return table
