@@ -1,1 +1,96 @@
-"""Plugin."""
+"""The heads of the built-in protocols, and `residual`."""
+
+from collections.abc import Iterator
+
+import slbench
+from slbench_heads import costs
+
+# Times rows × columns of the training matrix.
+PENALTIES = [1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1]
+ROUNDS = [50, 100, 200, 400]
+NETWORKS = {"length": [1, 2, 4, 8], "style": ["smooth", "sharp"]}
+
+
+@slbench.hookimpl
+def slbench_heads() -> Iterator[slbench.Head]:
+    yield slbench.Head(
+        "ridge",
+        linear=True,
+        classifier="slbench_heads.ridge:RidgeClassifier",
+        regressor="slbench_heads.ridge:RidgeRegressor",
+        candidates={"penalty": PENALTIES},
+        summary="Least squares with an L2 penalty",
+        cost=costs.ridge,
+    )
+    yield slbench.Head(
+        "logistic",
+        linear=True,
+        classifier="slbench_heads.logistic:LogisticClassifier",
+        candidates={"penalty": PENALTIES},
+        summary="Multinomial logistic regression with an L2 penalty",
+        cost=costs.logistic,
+    )
+    yield slbench.Head(
+        "knn",
+        linear=False,
+        classifier="slbench_heads.knn:KNNClassifier",
+        regressor="slbench_heads.knn:KNNRegressor",
+        candidates={"n_neighbors": [3, 10, 30, 100], "weights": ["uniform", "distance"]},
+        summary="Exact nearest neighbours",
+        cost=costs.knn,
+    )
+    yield slbench.Head(
+        "hgb",
+        linear=False,
+        classifier="slbench_heads.hgb:HGBClassifier",
+        regressor="slbench_heads.hgb:HGBRegressor",
+        candidates={"max_iter": ROUNDS, "max_leaf_nodes": [7, 31]},
+        summary="scikit-learn's histogram gradient boosting",
+        cost=costs.hgb,
+    )
+    yield slbench.Head(
+        "xgboost",
+        linear=False,
+        classifier="slbench_heads.xgb:XGBClassifier",
+        regressor="slbench_heads.xgb:XGBRegressor",
+        candidates={"max_depth": [3, 6], "n_estimators": ROUNDS},
+        summary="XGBoost, with rows and columns subsampled",
+        cost=costs.xgboost,
+    )
+    yield slbench.Head(
+        "mlp-small",
+        linear=False,
+        classifier="slbench_heads.mlp:MLPClassifier",
+        regressor="slbench_heads.mlp:MLPRegressor",
+        params={"hidden": (128,)},
+        candidates=NETWORKS,
+        summary="A ReLU network with one hidden layer of 128",
+        cost=costs.mlp_small,
+    )
+    yield slbench.Head(
+        "mlp-large",
+        linear=False,
+        classifier="slbench_heads.mlp:MLPClassifier",
+        regressor="slbench_heads.mlp:MLPRegressor",
+        params={"hidden": (256, 256)},
+        candidates=NETWORKS,
+        summary="A ReLU network with two hidden layers of 256",
+        cost=costs.mlp_large,
+    )
+    yield slbench.Head(
+        "residual",
+        linear=False,
+        classifier="slbench_heads.residual:ResidualClassifier",
+        regressor="slbench_heads.residual:ResidualRegressor",
+        candidates={"max_depth": [3, 6], "n_estimators": [10, 40, 150, 400]},
+        summary="Ridge, then XGBoost on what is left",
+        cost=costs.residual,
+    )
+    yield slbench.Head(
+        "ridge-loo",
+        linear=True,
+        classifier="slbench_heads.ridge_loo:RidgeLOOClassifier",
+        regressor="slbench_heads.ridge_loo:RidgeLOORegressor",
+        summary="Ridge, with α from 0.01 to 1000 chosen by leave-one-out",
+        cost=costs.ridge_loo,
+    )
