@@ -1,13 +1,18 @@
-"""What `bundle.json` holds."""
+"""What `bundle.json` holds. Anyone may have written one, so whatever sizes or names something has a limit."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from slbench.plugin.components import Task
 
 FORMAT = 1
+
+Name = Annotated[str, Field(min_length=1, max_length=1000)]
+Prose = Annotated[str, Field(max_length=10_000)]
+Seconds = Annotated[float, Field(ge=0, le=1e9)]
+Count = Annotated[int, Field(ge=0, le=1_000_000_000)]
 
 Status = Literal["complete", "incomplete"]
 Verdict = Literal["no-signal", "nonlinear-wins", "lossy", "linear-suffices", "inconclusive"]
@@ -33,6 +38,14 @@ class Search(Record):
     chosen: list[int]  # for each outer fold
     at_edge: list[str] = []  # parameters whose winner lay at the end of their grid in most folds
 
+    @model_validator(mode="after")
+    def _refers_to_its_candidates(self) -> Self:
+        if not all(0 <= choice < len(self.candidates) for choice in self.chosen):
+            raise ValueError("a choice is not among the candidates")
+        if any(len(scores) not in (0, len(self.candidates)) for scores in self.inner):
+            raise ValueError("the inner scores don't match the candidates")
+        return self
+
 
 class HeadResult(Record):
     kind: Literal["linear", "nonlinear"]
@@ -42,7 +55,7 @@ class HeadResult(Record):
     mean: float | None = None
     folds: list[float] = []
     search: Search | None = None
-    seconds: float = 0.0
+    seconds: Seconds = 0.0
 
 
 class Summary(Record):
@@ -75,41 +88,47 @@ class StageRecord(Record):
 class Cell(Record):
     """One representation on one dataset."""
 
-    dataset: str
+    dataset: Name
     status: Status
     error: str | None = None  # why the representation failed
     task: Task
-    classes: int = 0
-    rows: int
+    classes: int = Field(default=0, ge=0, le=100_000)
+    rows: Count
     synthetic: bool = False
-    credit: str = ""
+    credit: Prose = ""
     data_fingerprint: str
     folds_fingerprint: str  # of the targets, the folds and the units
-    metric: str
-    margin: float
+    metric: Name
+    margin: float = Field(ge=0)
     reference: str  # the dataset's reference representation
-    stages: list[StageRecord] = []
+    stages: list[StageRecord] = Field(default=[], max_length=200)
     search: Search | None = None
-    widths: list[int] = []  # for each outer fold
-    seconds: float = 0.0  # the representation's own, on one core
+    widths: list[Count] = Field(default=[], max_length=100)  # for each outer fold
+    seconds: Seconds = 0.0  # the representation's own, on one core
     diagnostics: dict[str, Figure] = {}
-    heads: dict[str, HeadResult]
+    heads: dict[Name, HeadResult] = Field(max_length=64)
     summary: Summary
 
 
 class Manifest(Record):
     """One representation on one or more datasets. With a suite and an author, a submission."""
 
-    format: int = FORMAT
+    format: int = Field(default=FORMAT, ge=1, le=FORMAT)
     created: datetime
     status: Status
-    representation: str  # the spec, in its canonical spelling
+    representation: Annotated[Prose, Field(min_length=1)]  # the spec, in its canonical spelling
     supervised: bool
-    protocol: str  # with its version: standard@1
+    protocol: Name  # with its version: standard@1
     protocol_heads: bool = True  # false where --heads replaced the set; such a run never ranks
-    suite: str | None = None  # with its version: tabular@1
-    author: str | None = None
-    encoder_training: str | None = None  # any training that the encoder had on the suite's data
+    suite: Name | None = None  # with its version: tabular@1
+    author: Annotated[str, Field(max_length=200)] | None = None
+    encoder_training: Prose | None = None  # any training that the encoder had on the suite's data
     device: str = "cpu"
     packages: dict[str, str]
-    cells: list[Cell]
+    cells: list[Cell] = Field(min_length=1, max_length=500)
+
+    @model_validator(mode="after")
+    def _datasets_are_distinct(self) -> Self:
+        if len({cell.dataset for cell in self.cells}) < len(self.cells):
+            raise ValueError("a dataset appears twice")
+        return self

@@ -1,0 +1,43 @@
+"""Names of files and folders. Light to import, unlike the code that reads them."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+MANIFEST = "bundle.json"
+
+_PLAIN = re.compile(r"[a-z0-9][a-z0-9_+@-]{0,59}")
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_WINDOWS_LITTER = ("Thumbs.db", "desktop.ini")
+
+
+def cell_file(position: int) -> str:
+    """Numbered, so that no name in a bundle ever becomes a path."""
+    return f"cell-{position:02d}.parquet"
+
+
+def slug(name: str) -> str:
+    """A folder name that is safe on every disk. A name that had to change gains a hash, to stay distinct.
+
+    >>> slug("sentence+dct"), slug("dct[k=16]"), slug("DCT[k=16]")
+    ('sentence+dct', 'dct-k-16--c1f55c7699', 'dct-k-16--370b79bb7d')
+    """
+    if _PLAIN.fullmatch(name) and "--" not in name and not _WINDOWS_DEVICE.fullmatch(name):
+        return name
+    words = "-".join(re.findall(r"[a-z0-9_+@]+", name.lower()))[:48].strip("-_+@") or "entry"
+    return f"{words}--{digest(name)[:10]}"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def visible(folder: Path) -> list[os.DirEntry[str]]:
+    """What a folder holds, by name, without the hidden files that file managers and unfinished writes leave."""
+    try:
+        with os.scandir(folder) as found:
+            kept = [item for item in found if item.name[0] != "." and item.name not in _WINDOWS_LITTER]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return sorted(kept, key=lambda item: item.name)
