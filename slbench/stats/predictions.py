@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from hashlib import sha256
 
 import numpy as np
 
@@ -26,3 +27,15 @@ class Predictions:
     target: np.ndarray
     heads: Mapping[str, np.ndarray]
     scores: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def tested_folds(self) -> list[np.ndarray]:
+        """The positions of each tested fold's rows, in the order of the folds."""
+        positions = (np.flatnonzero(self.folds == fold) for fold in range(int(self.folds.max()) + 1))
+        return [rows for rows in positions if len(rows)]
+
+
+def folds_fingerprint(target: np.ndarray, folds: np.ndarray, units: np.ndarray) -> str:
+    """A hash of the targets, the folds and the units: of their values, whatever their dtypes."""
+    # Adding zero turns −0 into 0.
+    values = np.stack([target, folds, units]).astype(np.float64) + 0.0
+    return sha256(values.astype("<f8").tobytes()).hexdigest()

@@ -1,0 +1,106 @@
+"""Units: the sets of rows that must not be split, because they are duplicates or share a group."""
+
+from collections.abc import Iterator
+from hashlib import blake2b
+
+import numpy as np
+import pandas as pd
+
+from slbench.data.model import Data
+
+GRID_FILL = 10  # a grid's distinct rows fill at least one in this many of its possible combinations
+GRID_LEVELS = 100  # a column of fractions, dates, texts or vectors with more values is not discrete
+
+
+def renumber(labels: np.ndarray) -> np.ndarray:
+    """Codes from 0, in order of first appearance.
+
+    >>> renumber(np.array([7, 3, 7, 9])).tolist()
+    [0, 1, 0, 2]
+    """
+    return pd.factorize(labels, use_na_sentinel=False)[0].astype(np.int64)
+
+
+def join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Codes that are equal where a chain of rows, each sharing either code with the next, links two rows.
+
+    >>> join(np.array([0, 0, 1, 2]), np.array([0, 1, 1, 2])).tolist()
+    [0, 0, 0, 1]
+    """
+    first, second = renumber(first), renumber(second)
+    partner = first[np.unique(second, return_index=True)[1]][second]
+    root = np.arange(len(first))
+    while not np.array_equal(ours := root[first], theirs := root[partner]):
+        np.minimum.at(root, np.maximum(ours, theirs), np.minimum(ours, theirs))
+        while not np.array_equal(higher := root[root], root):
+            root = higher
+    return renumber(ours)
+
+
+def duplicate_sets(data: Data) -> np.ndarray:
+    """A code for each row, shared by rows with the same text and by rows equal in all inputs.
+
+    Repeats on a small grid are natural and a blank text is no input, so neither makes duplicates.
+    """
+    sets = _equal_rows(data)
+    distinct = int(sets.max()) + 1
+    if distinct < len(data) and _is_small_grid(data, distinct):
+        sets = np.arange(len(data))
+    if data.texts is None:
+        return sets
+    texts = _folded(data.texts)
+    return renumber(np.where(texts == "", -1 - sets, renumber(texts)))
+
+
+def _folded(texts: np.ndarray) -> np.ndarray:
+    codes, distinct = pd.factorize(texts)
+    folded = ["".join(str(text).casefold().split()) for text in distinct]
+    return np.array([*folded, ""], dtype=object)[codes]  # a missing text has code −1
+
+
+def _columns(data: Data) -> Iterator[pd.Series]:
+    for table in (data.frame, data.vectors):
+        yield from (column for _, column in table.items())
+
+
+def _value_codes(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return renumber(column.cat.codes.to_numpy())
+    values = column.to_numpy()
+    if values.dtype != object:
+        return renumber(values)
+    if isinstance(values[0], np.ndarray):
+        # Adding zero turns −0 into 0.
+        digests = [blake2b((vector + 0).tobytes(), digest_size=16).digest() for vector in values]
+        return renumber(np.array(digests, dtype=object))
+    return renumber(_folded(values))
+
+
+def _equal_rows(data: Data) -> np.ndarray:
+    """Each column splits the rows that are still tied, so a wide table is rarely read to its end."""
+    tied, sets = np.arange(len(data)), np.zeros(len(data), dtype=np.int64)
+    for column in _columns(data):
+        sets = renumber(sets * len(data) + _value_codes(column.iloc[tied]))
+        repeated = np.bincount(sets)[sets] > 1
+        tied, sets = tied[repeated], sets[repeated]
+        if not len(tied):
+            break
+    labels = np.arange(len(data))
+    labels[tied] = -1 - sets
+    return renumber(labels)
+
+
+def _is_small_grid(data: Data, distinct_rows: int) -> bool:
+    combinations = 1
+    for column in _columns(data):
+        levels = int(_value_codes(column).max()) + 1
+        combinations *= levels
+        if combinations > GRID_FILL * distinct_rows or (levels > GRID_LEVELS and not _is_discrete(column)):
+            return False
+    return True
+
+
+def _is_discrete(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return True
+    return pd.api.types.is_numeric_dtype(column) and bool((column.dropna() % 1 == 0).all())

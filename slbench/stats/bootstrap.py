@@ -1,0 +1,102 @@
+"""The paired bootstrap, and the interval made from it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from slbench.stats.metrics import METRICS, Tally, count_classes, scored_output
+from slbench.stats.predictions import Predictions
+
+SEED = 42
+DRAWS = 1000
+BINS = 1000  # further units are pooled at random, which keeps the variance and bounds the cost
+WIDENING = 1.25  # for the variance of training, which resampling the tested rows cannot see
+Z = 1.959964  # the normal distribution's 97.5% point
+
+
+def replicates(predictions: Predictions, metric: str, heads: Sequence[str]) -> np.ndarray:
+    """(draws, heads) mean fold scores on resamples of the tested units.
+
+    The resamples depend only on the folds and units, so two cells on one dataset are paired by draw.
+    """
+    return resampled_scores(predictions, metric, [scored_output(predictions, metric, head) for head in heads])
+
+
+def resampled_scores(predictions: Predictions, metric: str, outputs: Sequence[np.ndarray]) -> np.ndarray:
+    """The same, for any arrays that the metric can score.
+
+    Units are drawn from all folds at once, so a fold that is one group still varies. Each fold's ratios are
+    first scaled to a fixed denominator, which makes their pooled ratio the mean fold score.
+    """
+    folds = predictions.tested_folds()
+    bin_of, bin_sizes = _bins(predictions)
+    weights = _weights(len(bin_sizes))
+    stretch = METRICS[metric].samples * _few_units_factor(bin_sizes)
+    draws = np.empty((DRAWS, len(outputs)))
+    for column, output in enumerate(outputs):
+        classes = count_classes(metric, predictions.target, output)
+        scaled = []
+        for rows in folds:
+            tally = Tally(bin_of[rows], len(bin_sizes), classes)
+            ratios = np.array(METRICS[metric].ratios(predictions.target[rows], output[rows], tally))
+            totals = ratios[1].sum(axis=0)
+            scaled.append(ratios / (np.where(totals > 0, totals, 1) * np.count_nonzero(totals)))
+        numerators, denominators = np.mean(scaled, axis=0)
+        observed, mass = numerators.sum(axis=0), denominators.sum(axis=0)
+        above, below = np.hsplit(weights @ np.hstack([numerators, denominators]), 2)
+        # A class that a resample misses keeps its observed value.
+        terms = np.divide(above * mass, below, out=np.tile(observed, (DRAWS, 1)), where=below > 0)
+        draws[:, column] = observed.sum() + stretch * (terms - observed).sum(axis=1)
+    return draws
+
+
+def interval(estimate: float, draws: np.ndarray, rows: int) -> tuple[float, float]:
+    """The 95% interval: the draws' reach on each side of their median, widened, and at least 3/rows.
+
+    It is laid around the estimate because retaking a maximum shifts the draws upwards.
+
+    >>> interval(0.5, np.zeros(1000), rows=12)
+    (0.25, 0.75)
+    """
+    low, middle, high = _quantiles(draws)
+    floor = 3 / rows
+    return estimate - max(WIDENING * (middle - low), floor), estimate + max(WIDENING * (high - middle), floor)
+
+
+def tested_rows(predictions: Predictions) -> int:
+    """How many rows were scored."""
+    return int(np.count_nonzero(predictions.folds >= 0))
+
+
+def _quantiles(draws: np.ndarray) -> list[float]:
+    positions = np.array([0.025, 0.5, 0.975]) * (len(draws) - 1)
+    return np.interp(positions, np.arange(len(draws)), np.sort(draws)).tolist()
+
+
+def _bins(predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's bin, and each bin's number of tested rows."""
+    tested = predictions.folds >= 0
+    units = np.flatnonzero(np.bincount(predictions.units[tested]))
+    bin_of_unit = np.zeros(int(predictions.units.max()) + 1, dtype=np.int64)
+    bin_of_unit[units] = np.random.RandomState(SEED).permutation(len(units)) % BINS
+    bin_of = bin_of_unit[predictions.units]
+    return bin_of, np.bincount(bin_of[tested])
+
+
+@lru_cache(maxsize=8)
+def _weights(bins: int) -> np.ndarray:
+    """(draws, bins): how often each bin is drawn. RandomState's stream is frozen across numpy's versions."""
+    picks = np.random.RandomState(SEED).randint(bins, size=(DRAWS, bins), dtype=np.int32)
+    picks += np.arange(DRAWS, dtype=np.int32)[:, None] * bins
+    return np.bincount(picks.ravel(), minlength=DRAWS * bins).reshape(DRAWS, bins).astype(np.float64)
+
+
+def _few_units_factor(sizes: np.ndarray) -> float:
+    """√((ν + 1)/ν) · t_ν/z: how much too narrow the bootstrap of ν + 1 = (Σ size)² / Σ size² units is.
+
+    Student's t is expanded in powers of 1/ν.
+    """
+    nu = max(float(sizes.sum()) ** 2 / float(np.square(sizes, dtype=np.float64).sum()) - 1, 2.0)
+    t_over_z = 1 + (Z**2 + 1) / (4 * nu) + (5 * Z**4 + 16 * Z**2 + 3) / (96 * nu**2)
+    return ((nu + 1) / nu) ** 0.5 * t_over_z
