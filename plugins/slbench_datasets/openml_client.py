@@ -20,7 +20,7 @@ ELSEWHERE = "Try again later, or save the dataset as a file and run on that."
 
 
 def limit_waiting(seconds: float) -> None:
-    """Bound every wait on a socket. A default would not do: the client's libraries ask for none, or minutes."""
+    """Bound every wait on a socket. A default would not do, as the client's libraries override it."""
     set_timeout = socket.socket.settimeout
 
     def bounded(self: socket.socket, asked: float | None) -> None:

@@ -1,0 +1,93 @@
+"""From a model's name to a folder that holds it. The network is used only until it is downloaded."""
+
+import json
+import re
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import slbench
+
+# A single file of weights, or the last of several shards.
+LAST_WEIGHTS = re.compile(r"(pytorch_)?model(-(\d+)-of-\3)?\.(safetensors|bin)")
+SETTINGS_SUFFIXES = {".json", ".txt", ".model", ".jinja", ".codes", ".spm"}
+
+
+def read_json(path: Path) -> Any:
+    """The file's content, or an empty mapping where a model does without that file."""
+    try:
+        return json.loads(path.read_bytes()) if path.is_file() else {}
+    except ValueError as error:
+        raise slbench.InputError(f"{path} is not valid JSON. Save or download the model again.") from error
+
+
+def module_folders(folder: Path) -> list[Path]:
+    """Where the model's modules keep their files, the encoder's first. `Normalize` needs none."""
+    modules = read_json(folder / "modules.json")
+    return [folder / module["path"] for module in modules if "Normalize" not in module["type"]] or [folder]
+
+
+def needed_files(names: list[str]) -> list[str]:
+    """Those that torch needs, without the exports for other runtimes. The encoder's weights come last."""
+    paths = [PurePosixPath(name) for name in sorted(names) if not name.startswith(("onnx/", "openvino/"))]
+    safe = [path for path in paths if path.suffix == ".safetensors"]
+    covered = {path.parent for path in safe}
+    pickled = [path for path in paths if path.match("pytorch_model*.bin") and path.parent not in covered]
+    weights = sorted(safe + pickled, key=lambda path: len(path.parts) == 1)
+    return [str(path) for path in [*(path for path in paths if path.suffix in SETTINGS_SUFFIXES), *weights]]
+
+
+def snapshot(repository: str, revision: str | None) -> Path:
+    """The model's folder in the Hugging Face cache. The folder's name is its commit."""
+    from huggingface_hub import errors
+
+    try:
+        return _cached(repository, revision) or _download(repository, revision)
+    except errors.RevisionNotFoundError as error:
+        raise slbench.InputError(f'Model "{repository}" has no revision "{revision}".') from error
+    except slbench.InputError:
+        raise
+    except Exception as error:  # The client's HTTP library, and so its errors, change with its version.
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if status in (401, 403, 404) or isinstance(error, errors.HFValidationError):
+            raise slbench.InputError(
+                f'No model "{repository}" on Hugging Face, or no access to it. Give owner/name or a folder.'
+            ) from error
+        raise slbench.InputError(
+            f'Can\'t download model "{repository}" ({type(error).__name__}). '
+            "Check its name and the connection, or give a folder that holds it."
+        ) from error
+
+
+def _cached(repository: str, revision: str | None) -> Path | None:
+    """Other programs share this cache and may have fetched only a part, which must not pass for the whole."""
+    from huggingface_hub import try_to_load_from_cache
+
+    modules, config = (
+        try_to_load_from_cache(repository, name, revision=revision)
+        for name in ("modules.json", "config.json")
+    )
+    present = [Path(path).parent for path in (modules, config) if isinstance(path, str)]
+    if modules is None or not present:
+        return None
+    folders = module_folders(present[0])
+    if not all(folder.is_dir() for folder in folders):
+        return None
+    has_weights = any(LAST_WEIGHTS.fullmatch(path.name) for path in folders[0].iterdir())
+    return present[0] if has_weights and any(folders[0].glob("*tokenizer*")) else None
+
+
+def _download(repository: str, revision: str | None) -> Path:
+    from huggingface_hub import errors, hf_hub_download, list_repo_files
+
+    names = list_repo_files(repository, revision=revision)
+    if not {"modules.json", "config.json"} & set(names):
+        raise slbench.InputError(f'"{repository}" is not a sentence-transformers model: it has no config.')
+    try:
+        # Asking also makes the cache remember that a plain transformer has no such file.
+        first = hf_hub_download(repository, "modules.json", revision=revision)
+    except errors.EntryNotFoundError:
+        first = hf_hub_download(repository, "config.json", revision=revision)
+    folder = Path(first).parent
+    for name in needed_files(names):
+        hf_hub_download(repository, name, revision=folder.name)
+    return folder

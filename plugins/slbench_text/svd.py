@@ -1,0 +1,60 @@
+"""The leading singular directions of a matrix, by block Lanczos.
+
+Subspace iteration, as in scikit-learn's randomized SVD, discards every block but the last. Keeping them all,
+in the Krylov space of XᵀX, captures as much variance in far fewer products (Musco and Musco 2015).
+"""
+
+from typing import Any
+
+import numpy as np
+
+MOST_COMPONENTS = 4096
+BLOCK = 32
+KRYLOV_PER_COMPONENT = 2.5
+FEWEST_BLOCKS = 12
+# Relative to the largest, a singular value under this is float32's rounding and not the data.
+NEGLIGIBLE = 1e-5
+
+
+def truncated_svd(X: Any, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """XV and V, the first `count` right singular vectors of a dense or sparse float32 X, or all that it has.
+
+    A direction in which X does not vary is a column of zeros: held-out rows would otherwise project onto
+    something arbitrary.
+    """
+    count = min(count, *X.shape)
+    size = BLOCK * max(FEWEST_BLOCKS, int(np.ceil(KRYLOV_PER_COMPONENT * count / BLOCK)))
+    basis, images = _krylov_basis(X, size, seed) if size < min(X.shape) else _whole_basis(X)
+    exact = images.astype(np.float64)
+    variances, rotation = np.linalg.eigh(exact.T @ exact)
+    variances, rotation = variances[::-1][:count], rotation[:, ::-1][:, :count]
+    rotation = (rotation * (variances > NEGLIGIBLE**2 * variances[0])).astype(np.float32)
+    directions = basis @ rotation
+    # An eigenvector's sign is the linear algebra library's whim, and trees are not indifferent to it.
+    signs = np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(count)])
+    return images @ rotation * signs, directions * signs
+
+
+def _whole_basis(X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """An orthonormal Q that spans every row of X, and XQ."""
+    dense = X if isinstance(X, np.ndarray) else X.toarray()
+    basis = np.eye(X.shape[1], dtype=np.float32) if X.shape[1] <= X.shape[0] else np.linalg.qr(dense.T)[0]
+    return basis, dense @ basis
+
+
+def _krylov_basis(X: Any, size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """An orthonormal Q that spans XᵀΩ, (XᵀX)XᵀΩ, (XᵀX)²XᵀΩ … for a random block Ω, and XQ."""
+    from scipy.linalg import qr
+
+    basis = np.empty((size, X.shape[1]), np.float32)
+    images = np.empty((size, X.shape[0]), np.float32)
+    image = np.random.RandomState(seed).standard_normal((BLOCK, X.shape[0])).astype(np.float32)
+    for start in range(0, size, BLOCK):
+        block, earlier = image @ X, basis[:start]
+        # Twice, since in float32 one pass leaves a block far from orthogonal to those before it.
+        for _ in range(2):
+            block -= block @ earlier.T @ earlier
+            block = qr(block.T, mode="economic", check_finite=False)[0].T
+        image = block @ X.T
+        basis[start : start + BLOCK], images[start : start + BLOCK] = block, image
+    return basis.T, images.T
