@@ -31,7 +31,7 @@ def data_fingerprint(data: Data) -> str:
 
 
 def frame_fingerprint(frame: pd.DataFrame) -> str:
-    """Of a table of inputs or of vectors. Categories and free text are encoded differently, so they differ."""
+    """Of a table of inputs or of vectors. A category and free text differ here, as their features do."""
     is_category = bytes(isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
     return _digest(chain([_numbers([len(frame)]), is_category], _table(frame)))
 

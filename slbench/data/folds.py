@@ -20,7 +20,7 @@ class Layout:
 
     Attributes:
         kept: Positions in the data, ascending.
-        folds: int8, each kept row's outer fold. With a time column, −2 and −1 are blocks that are never tested.
+        folds: int8, each kept row's outer fold. With a time column, blocks −2 and −1 are never tested.
         units: int32 from 0: what the bootstrap keeps whole.
         notes: What the user should know about the split, a line each.
     """

@@ -21,8 +21,8 @@ def strata_of(data: Data) -> np.ndarray:
         return renumber(data.y)
     quantiles = min(QUANTILES, len(data) // FOLDS)
     _, value, counts = np.unique(data.y, return_inverse=True, return_counts=True)
-    rows_below = np.cumsum(counts) - counts
-    return renumber(rows_below[value] * quantiles // len(data))
+    twice_midrank = 2 * np.cumsum(counts) - counts
+    return renumber(twice_midrank[value] * quantiles // (2 * len(data)))
 
 
 def sample(units: np.ndarray, strata: np.ndarray, rows: int) -> np.ndarray:

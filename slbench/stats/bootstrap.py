@@ -64,7 +64,7 @@ def interval(estimate: float, draws: np.ndarray, rows: int) -> tuple[float, floa
     return estimate - max(WIDENING * (middle - low), floor), estimate + max(WIDENING * (high - middle), floor)
 
 
-def tested_rows(predictions: Predictions) -> int:
+def scored_rows(predictions: Predictions) -> int:
     """How many rows were scored."""
     return int(np.count_nonzero(predictions.folds >= 0))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from slbench.stats.bootstrap import interval, resampled_scores, tested_rows
+from slbench.stats.bootstrap import interval, resampled_scores, scored_rows
 from slbench.stats.metrics import METRICS, scored_output, scores_by_fold
 from slbench.stats.predictions import Predictions
 from slbench.stats.verdict import Verdict, decide, rows_to_settle
@@ -72,7 +72,7 @@ def summarise(predictions: Predictions, metric: str, sides: Sides, margin: float
     draws = resampled_scores(predictions, metric, outputs)
     linear_draws = draws[:, : len(sides.linear)].max(axis=1)
     nonlinear_draws = draws[:, len(sides.linear) : -1].max(axis=1)
-    rows = tested_rows(predictions)
+    rows = scored_rows(predictions)
     delta = gap.nonlinear - gap.linear
     bounds = interval(delta, nonlinear_draws - linear_draws, rows)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from slbench.errors import InputError
-from slbench.stats.bootstrap import interval, replicates, tested_rows
+from slbench.stats.bootstrap import interval, replicates, scored_rows
 from slbench.stats.metrics import mean_score
 from slbench.stats.predictions import Predictions
 
@@ -21,7 +21,7 @@ def difference(
         raise InputError("These results differ in their rows or folds, so they cannot be compared in pairs.")
     estimate = _best(a, a_heads, metric) - _best(b, b_heads, metric)
     draws = replicates(a, metric, a_heads).max(axis=1) - replicates(b, metric, b_heads).max(axis=1)
-    return estimate, interval(estimate, draws, tested_rows(a))
+    return estimate, interval(estimate, draws, scored_rows(a))
 
 
 def _best(predictions: Predictions, heads: Sequence[str], metric: str) -> float:

@@ -1,4 +1,4 @@
-"""The verdict: the first of no-signal, nonlinear-wins, lossy and linear-suffices to apply, else inconclusive."""
+"""The verdict: the first that applies of no-signal, nonlinear-wins, lossy, linear-suffices, inconclusive."""
 
 from collections.abc import Collection
 from math import ceil
