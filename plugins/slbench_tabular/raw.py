@@ -5,23 +5,99 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from slbench import InputError
+from slbench_tabular.encoders import MOST_LEVELS, Categories, Dates, Encoder, Numbers
+from slbench_tabular.free_text import FreeText
 
 
 class Raw(TransformerMixin, BaseEstimator):
-    """Median-imputed numbers, then one-hot categories. `indicators_` marks the output columns that are 0 or 1."""
+    """Median-imputed numbers, then the other columns in order: one-hot categories, dates and free text.
+
+    The output is float32. Nothing is learned from labels.
+
+    Attributes:
+        indicators_: For each output column, whether it is an indicator (0 or 1) rather than a number.
+
+    >>> table = pd.DataFrame({"city": pd.Categorical(["Oslo", "Bern", "Oslo"]), "age": [20, None, 40]})
+    >>> raw = Raw().fit(table)
+    >>> raw.get_feature_names_out().tolist(), raw.transform(table)[1].tolist()
+    (['age', 'city=Bern', 'city=Oslo'], [30.0, 1.0, 0.0])
+    """
 
     def fit(self, X: Any, y: Any = None) -> "Raw":
-        numbers = (SimpleImputer(strategy="median"), make_column_selector(dtype_include="number"))
-        one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-        self.step_ = make_column_transformer(numbers, remainder=one_hot).fit(pd.DataFrame(X))
-        self.indicators_ = np.array([name.startswith("remainder") for name in self.get_feature_names_out()])
+        table = self._table(X, reset=True)
+        if table.empty:
+            raise InputError(
+                "raw has no input columns to read. Name a text column with --text, "
+                'or bring embeddings with "precomputed[file=...]".'
+            )
+        is_number = np.array([dtype.kind in "iuf" for dtype in table.dtypes])
+        self.number_columns_ = np.flatnonzero(is_number)
+        self.numbers_ = Numbers(self._matrix(table))
+        self.encoders_ = {int(at): _encoder(table.iloc[:, at]) for at in np.flatnonzero(~is_number)}
+        others = [flag for encoder in self.encoders_.values() for flag in encoder.indicators]
+        # Where no column had a value, heads still need one to fit on.
+        self.indicators_ = np.array([False] * len(self.numbers_.kept) + others or [False])
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        return self.step_.transform(pd.DataFrame(X))
+        check_is_fitted(self)
+        table = self._table(X, reset=False)
+        out = np.zeros((len(table), len(self.indicators_)), np.float32)
+        start = len(self.numbers_.kept)
+        self.numbers_.write(self._matrix(table), out[:, :start])
+        for at, encoder in self.encoders_.items():
+            encoder.write(table.iloc[:, at], out[:, start : start + len(encoder.names)])
+            start += len(encoder.names)
+        return out
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        return self.step_.get_feature_names_out()
+        check_is_fitted(self)
+        if input_features is None:
+            input_features = getattr(
+                self, "feature_names_in_", [f"x{at}" for at in range(self.n_features_in_)]
+            )
+        if len(input_features) != self.n_features_in_:
+            raise InputError(f"input_features should have length equal to {self.n_features_in_}.")
+        columns = [str(name) for name in input_features]
+        numbers = enumerate(self.number_columns_[self.numbers_.kept])
+        names = [self.numbers_.name(position, columns[at]) for position, at in numbers]
+        names += [columns[at] + name for at, encoder in self.encoders_.items() for name in encoder.names]
+        return np.array(names or ["nothing"], dtype=object)
+
+    def _table(self, X: Any, reset: bool) -> pd.DataFrame:
+        if not isinstance(X, pd.DataFrame):
+            X = check_array(X, dtype=None, ensure_all_finite="allow-nan")
+        elif not reset and hasattr(self, "feature_names_in_"):
+            # A saved model is given whole tables, with their IDs and in any order.
+            if absent := [name for name in self.feature_names_in_ if name not in X.columns]:
+                raise InputError(f'The table lacks the column "{absent[0]}", which was there in training.')
+            X = X[self.feature_names_in_]
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False).infer_objects()
+
+    def _matrix(self, table: pd.DataFrame) -> np.ndarray:
+        numbers = table.iloc[:, self.number_columns_]
+        return numbers.to_numpy(
+            np.float32 if (numbers.dtypes == np.float32).all() else float, na_value=np.nan
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+def _encoder(column: pd.Series) -> Encoder:
+    if column.dtype.kind == "M":
+        return Dates(column)
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind == "b":
+        return Categories(column)
+    # Strings are free text, unless a few of them repeat.
+    some = column.dropna().iloc[:: 1 + len(column) // 10_000]
+    few = some.nunique() <= min(MOST_LEVELS, max(len(some) / 2, 10))
+    return Categories(column) if few else FreeText(column)

@@ -1,50 +1,137 @@
 """A table and the roles of its columns, as rows that are ready for folds."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from slbench.data import cells, limits, look
+from slbench.data.columns import Column, as_input, declared, inferred
 from slbench.data.model import Data, Roles
-from slbench.errors import unknown
+from slbench.data.names import unique_names, with_names
+from slbench.data.numbers import decimal_mark
+from slbench.data.origin import Origin
+from slbench.data.roles import group_codes, joined_texts, time_order
+from slbench.data.target import Target, check_rows, decide_task, read_target
+from slbench.data.wording import counted, shown
+from slbench.errors import InputError, unknown
+
+_DOMINANT_SHARE = 0.75
 
 
 def prepare(table: pd.DataFrame, roles: Roles, name: str) -> Data:
-    return prepare_pinned(table, roles, name)
+    """A user's table. How each column is read is decided from its cells, and said in the notes."""
+    return _prepare(table, roles, name, _Reading(guess=True))
 
 
 def prepare_pinned(table: pd.DataFrame, roles: Roles, name: str, categorical: Sequence[str] = ()) -> Data:
-    table = table.rename(columns=str).reset_index(drop=True)
-    named = [str(roles.target), *roles.text, *roles.group, *roles.drop, *filter(None, [roles.time])]
-    for column in named:
+    """A plugin's table. Columns are read by their types, and only those in `roles.drop` are left out."""
+    return _prepare(table, roles, name, _Reading(guess=False, categorical=tuple(unique_names(categorical))))
+
+
+@dataclass(frozen=True)
+class _Reading:
+    guess: bool
+    categorical: tuple[str, ...] = ()
+    origin: Origin = Origin((), ".", np.zeros(0, int))
+
+    def column(self, source: pd.Series) -> Column:
+        if self.guess:
+            column = inferred(source, self.origin.mark)
+        else:
+            column = declared(source, source.name in self.categorical)
+        if column.kind == "numbers" and (infinite := np.isinf(column.values.to_numpy())).any():
+            row = self.origin.rows[source.index[infinite.argmax()]]
+            raise InputError(
+                f'Column "{shown(source.name)}" is infinite in row {row:,}. Put a number there, or empty the cell.'
+            )
+        return column
+
+    def values(self, source: pd.Series) -> Column:
+        """A column that has to hold numbers or dates, though it may be stored as a category."""
+        return self.column(cells.strings(source) if self.guess and source.dtype == "category" else source)
+
+
+def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) -> Data:
+    if table.empty:
+        raise InputError("The table has no rows or no columns.")
+    limits.check_shape(*table.shape)
+    origin = Origin.of(table)
+    table, roles = with_names(table, roles)
+    for column in reading.categorical:
         if column not in table:
             raise unknown("column", column, table.columns)
-    source_rows = len(table)
-    table = table[table[roles.target].notna()]
-    target = table[roles.target]
-    is_number = pd.api.types.is_numeric_dtype
-    task = roles.task or ("regression" if is_number(target) and target.nunique() > 10 else "classification")
-    y, classes = pd.factorize(target.astype(str), sort=True)
-    columns = {
-        key: column.astype(float)
-        if is_number(column) and key not in categorical
-        else column.astype("str").astype("category")
-        for key, column in table.drop(columns=named).items()
-    }
-    return Data(
+    written = (cells.tidy(cells.sample(table[key])) for key, kind in table.dtypes.items() if kind == "str")
+    reading = replace(reading, origin=replace(origin, mark=decimal_mark(written, origin.mark)))
+
+    notes = list(origin.notes)
+    usable, time = table, None
+    if roles.time is not None:
+        time = time_order(table[roles.time], reading.values(table[roles.time])).dropna()
+        if undated := len(table) - len(time):
+            usable = table.loc[time.index]
+            notes.append(f"Left out {counted(undated, 'row')} with no time.")
+    target, reason = _target(usable[roles.target], roles, reading)
+    values = target.values.dropna()
+    usable = usable if len(values) == len(usable) else usable.loc[values.index]
+
+    columns = _inputs(usable, roles, reading)
+    classify = target.task == "classification"
+    texts = [(cells.tidy if reading.guess else cells.strings)(usable[key]).rename(key) for key in roles.text]
+    data = Data(
         name=name,
-        task=task,
-        y=y if task == "classification" else target.to_numpy(float),
-        frame=pd.DataFrame(columns, index=table.index),
-        vectors=pd.DataFrame(index=table.index),
-        source_rows=source_rows,
-        metric="accuracy" if task == "classification" else "r2",
-        classes=tuple(classes) if task == "classification" else (),
-        texts=np.array(
-            ["\n".join(r) for r in table[list(roles.text)].fillna("").astype(str).to_numpy()], object
-        )
-        if roles.text
-        else None,
-        groups=table.groupby(list(roles.group), dropna=False).ngroup().to_numpy() if roles.group else None,
-        time=pd.factorize(table[roles.time], sort=True)[0] if roles.time else None,
+        task=target.task,
+        y=np.array(values.cat.codes, np.int64) if classify else np.array(values, np.float64),
+        frame=_frame(columns, ("numbers", "categories", "dates", "text"), usable.index),
+        vectors=_frame(columns, ("vectors",), usable.index),
+        source_rows=len(table),
+        metric=_metric(target, reading.guess),
+        classes=tuple(values.cat.categories) if classify else (),
+        texts=joined_texts(texts) if texts else None,
+        groups=group_codes(usable[list(roles.group)], merge=reading.guess) if roles.group else None,
+        time=None if time is None else pd.factorize(time.loc[usable.index], sort=True)[0].astype(np.int64),
     )
+    notes = [*look.summary(data, roles, reason), *notes, *target.notes, *look.readings(data, roles, columns)]
+    return replace(data, notes=look.wrapped(notes + (look.warnings(data, columns) if reading.guess else [])))
+
+
+def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target, str]:
+    """The target, and the reason for its task where that was not given."""
+    if roles.task not in (None, "classification", "regression"):
+        raise unknown("task", str(roles.task), ["classification", "regression"])
+    if roles.task == "regression":
+        column = replace(reading, guess=True).values(source)
+    else:
+        column = reading.column(source)
+    check_rows(column.values.count())
+    task, reason = (roles.task, "") if roles.task else decide_task(str(source.name), column)
+    target = read_target(source, column, task, merge=reading.guess)
+    values = target.values.dropna()
+    check_rows(len(values))
+    if values.nunique() == 1:
+        rest = " that five folds can use" if len(values) < column.values.count() else ""
+        raise InputError(
+            f'The target "{shown(source.name)}" is "{shown(cells.spelt(values.iloc[0]))}" in every row{rest}, '
+            "so there is nothing to predict. Choose another column."
+        )
+    return target, reason
+
+
+def _inputs(table: pd.DataFrame, roles: Roles, reading: _Reading) -> dict[str, Column]:
+    taken = {roles.target, roles.time, *roles.text, *roles.group, *roles.drop}
+    columns = {str(name): reading.column(source) for name, source in table.items() if name not in taken}
+    return {name: as_input(name, column) for name, column in columns.items()} if reading.guess else columns
+
+
+def _frame(columns: dict[str, Column], kinds: tuple[str, ...], index: pd.Index) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: column.values for name, column in columns.items() if column.kind in kinds}, index
+    )
+
+
+def _metric(target: Target, guess: bool) -> str:
+    if target.task == "regression":
+        return "r2"
+    dominated = target.values.value_counts(normalize=True).max() > _DOMINANT_SHARE
+    return "roc-auc" if guess and dominated else "accuracy"

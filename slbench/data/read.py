@@ -1,18 +1,70 @@
 """A file as a table."""
 
+from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+
+from slbench.data import limits
+from slbench.data.origin import Origin
+from slbench.data.wording import shown
+from slbench.errors import InputError, one_line
+
+# Each reader is imported on use, with its library.
+_READERS = {
+    "parquet:read_parquet": (".parquet", ".pq"),
+    "json_lines:read_json_lines": (".jsonl", ".ndjson", ".json"),
+    "workbook:read_workbook": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "weka:read_arff": (".arff",),
+}
+_COMPRESSED = (".gz", ".bz2", ".zst")
+_NOT_TABLES = (
+    ".zip",
+    ".xz",
+    ".tar",
+    ".npy",
+    ".npz",
+    ".pkl",
+    ".pickle",
+    ".feather",
+    ".pdf",
+    ".docx",
+    ".numbers",
+)
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    """One row for each data row of the file."""
-    if path.suffix.lower() == ".arff":
-        import arff
+    """One row for each data row of a CSV, TSV, Parquet, JSON Lines, Excel or ARFF file."""
+    path = Path(path)
+    suffix = (path.with_suffix("") if path.suffix in _COMPRESSED else path).suffix.lower()
+    reader = next(
+        (name for name, suffixes in _READERS.items() if suffix in suffixes), "delimited:read_delimited"
+    )
+    module, function = reader.split(":")
+    read = getattr(import_module(f"slbench.data.formats.{module}"), function)
+    try:
+        if not path.is_file():
+            raise InputError(
+                "It is a folder. Name a file in it." if path.is_dir() else "There is no such file."
+            )
+        if suffix in _NOT_TABLES:
+            raise InputError("Save the table as CSV, TSV, Parquet, JSON Lines, xlsx or ARFF.")
+        if not path.stat().st_size:
+            raise InputError("It is empty.")
+        limits.check_bytes(path.stat().st_size, limits.MAX_BYTES)
+        table = read(path)
+        if table.empty:
+            raise InputError("It has no rows of data.")
+    except Exception as error:  # Each library has its own errors for a damaged file.
+        raise InputError(f'Cannot read "{shown(path.name, 60)}". {shown(one_line(error), 400)}') from error
+    return table
 
-        content = arff.loads(path.read_text(encoding="utf-8"))
-        table = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
-        return table.astype({n: "category" for n, kind in content["attributes"] if isinstance(kind, list)})
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return pd.read_parquet(path).reset_index(drop=True)
-    return pd.read_csv(path, sep="\t" if path.suffix.lower() == ".tsv" else ",")
+
+def file_rows(table: pd.DataFrame) -> np.ndarray:
+    """The number by which a user finds each row of `read_table`'s result.
+
+    It is the row that a spreadsheet shows for CSV and Excel files, where the first data row is usually 2, and the
+    line for JSON Lines. Other files, and data frames, count their rows from 1.
+    """
+    return Origin.of(table).rows

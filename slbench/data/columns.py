@@ -1,0 +1,154 @@
+"""How one column is read: as numbers, dates, categories, free text or vectors, or not at all."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from slbench.data import cells
+from slbench.data.dates import dates_from_numbers, moments, parse_clock, parse_dates
+from slbench.data.numbers import parse_numbers
+from slbench.data.vectors import parse_vectors
+from slbench.data.wording import shown
+from slbench.errors import InputError
+
+Kind = Literal["numbers", "dates", "categories", "text", "vectors", "identifier", "constant"]
+
+_ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_]|^(?:index|idx|key|row|row.?num(?:ber)?|no\.?|nr\.?|#)$|^unnamed)"
+    r"|[a-z]I[dD]$"
+)
+_UNSPACED_SCRIPTS = "[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]"
+_ENOUGH_TO_TELL = 20
+_MANY_VALUES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column's values, and the words in it that were taken as missing."""
+
+    kind: Kind
+    values: pd.Series
+    strays: pd.Series | None = None
+
+
+def declared(column: pd.Series, categorical: bool = False) -> Column:
+    """A column read by its type alone."""
+    return (None if categorical else _by_type(column)) or Column(
+        "categories", categories(cells.strings(column))
+    )
+
+
+def inferred(column: pd.Series, mark: str | None) -> Column:
+    """A column read by what its cells say. `mark` is the table's decimal mark."""
+    if typed := _by_type(column):
+        return typed
+    text = cells.tidy(column)
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        if numbers := parse_numbers(text, mark):
+            return Column("numbers", *numbers)
+        if dates := parse_dates(text):
+            return Column("dates", *dates)
+        if (hours := parse_clock(text)) is not None:
+            return Column("numbers", hours)
+    return Column("categories", categories(labels(text)))
+
+
+def _by_type(column: pd.Series) -> Column | None:
+    column = cells.numbers_as_floats(column)
+    kind = column.dtype.kind
+    if kind == "c":
+        raise InputError(
+            f'Column "{shown(column.name)}" holds complex numbers. Split it into two real columns.'
+        )
+    if kind == "m":
+        return Column("numbers", column.dt.total_seconds().astype(float))
+    if kind in "iuf" or (types.is_numeric_dtype(column) and kind != "b"):
+        return Column("numbers", pd.Series(column.to_numpy(float, na_value=np.nan), column.index, copy=False))
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return Column("dates", moments(column.dt.to_timestamp()))
+    if kind == "M":
+        return Column("dates", moments(column))
+    if (vectors := parse_vectors(column)) is not None:
+        return Column("vectors", vectors)
+    return None
+
+
+def labels(text: pd.Series) -> pd.Series:
+    """Tidy strings as labels, with single spaces, and the spellings of "missing" missing."""
+    codes, distinct = pd.factorize(text)
+    names = pd.Series(distinct).str.replace(r"\s\s+|[\t\r\n]", " ", regex=True)
+    missing = set(cells.MISSING)
+    if not (names == "+").any():
+        missing |= set(cells.DASHES)
+    if len(names) > 3 and names.str.fullmatch("[A-Z]{2}").all():
+        missing.remove("na")  # North America, or Namibia.
+    return cells.spread(cells.without(names, missing), codes, text.index)
+
+
+def categories(text: pd.Series) -> pd.Series:
+    """Strings as a category, in sorted order. True and false have one spelling in every file format."""
+    values = text.astype("category")
+    names = values.cat.categories
+    if len(names) <= 6 and names.str.lower().isin(["true", "false"]).all():
+        return text.str.lower().astype("category")
+    return values
+
+
+def as_input(name: str, column: Column) -> Column:
+    """The column, unless it says nothing about a row or only which row it is."""
+    values = column.values
+    if column.kind == "vectors":
+        return column
+    if column.kind == "numbers":
+        return _number_input(name, column)
+    if values.count() < 2 or values.nunique(dropna=False) == 1:
+        return Column("constant", values)
+    if column.kind == "dates" or (filled := values.count()) < _ENOUGH_TO_TELL:
+        return column
+    distinct = values.nunique()
+    some = cells.sample(values).astype("str")
+    words = 1 + some.str.count(" ").mean() + some.str.count(_UNSPACED_SCRIPTS).mean() / 2
+    mostly_distinct = distinct > filled / 2
+    if (mostly_distinct and _ID_NAME.search(name)) or (distinct >= 0.95 * filled and words < 1.5):
+        return Column("identifier", values)
+    if (mostly_distinct and words >= 1.5) or (distinct > _MANY_VALUES and words >= 4):
+        return Column("text", values.astype("str"))
+    return column
+
+
+def _number_input(name: str, column: Column) -> Column:
+    values = column.values.to_numpy()
+    filled = values[~np.isnan(values)]
+    if not len(filled) or filled.min() == filled.max():
+        if 1 < len(filled) < len(values):
+            # A tick or nothing: imputing the gaps would erase it.
+            return Column("categories", categories(cells.strings(column.values)), column.strays)
+        return Column("constant", column.values)
+    if (dates := dates_from_numbers(name, column.values)) is not None:
+        return Column("dates", dates, column.strays)
+    if len(filled) >= _ENOUGH_TO_TELL and (filled == np.round(filled)).all():
+        named = _ID_NAME.search(name) is not None
+        if named and (len(pd.unique(filled)) > len(filled) / 2 or filled.max() >= 2**53):
+            return Column("identifier", column.values)
+        if _counts_rows(filled):
+            return Column("identifier", column.values)
+    return column
+
+
+def _counts_rows(values: np.ndarray) -> bool:
+    """Whether whole numbers are consecutive, in any order, and are not years."""
+    low, high = values.min(), values.max()
+    return high - low + 1 == len(values) == len(pd.unique(values)) and not (low >= 1700 and high <= 2100)
+
+
+def names_groups(name: str, column: Column) -> bool:
+    """Whether an input looks like the identifier of a customer or a patient with several rows."""
+    return (
+        _ID_NAME.search(name) is not None
+        and column.kind != "vectors"
+        and column.values.nunique() >= _ENOUGH_TO_TELL
+    )

@@ -1,0 +1,129 @@
+"""Dates as people write them: 2024-01-31, 31/01/2024, 1/31/24 2:05 PM and 31 Jan 2024."""
+
+import re
+import warnings
+
+import pandas as pd
+
+from slbench.data.cells import MISSING_AMONG_VALUES, sample, spread, strings, without
+from slbench.data.wording import shown
+from slbench.errors import InputError
+
+_CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)? ?(?:[ap]m)?"
+_TIME = rf"{_CLOCK} ?(?:z|utc|gmt|[+-][0-9]{{2}}(?::?[0-9]{{2}})?)?"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[.]?"
+_DAY = "[0-9]{1,2}(?:st|nd|rd|th)?"
+_YEAR = "(?:[12][0-9])?[0-9]{2}"
+_WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_YEAR_LAST = (
+    rf"[0-9]{{1,2}}[/-][0-9]{{1,2}}[/-]{_YEAR}"
+    r"|[0-9]{1,2}\.[0-9]{1,2}\.[12][0-9]{3}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}"
+)
+_DATE = (
+    rf"[12][0-9]{{3}}[/.-][0-9]{{1,2}}[/.-][0-9]{{1,2}}|[12][0-9]{{3}}-[01][0-9]|{_YEAR_LAST}"
+    rf"|{_WEEKDAY}(?:{_DAY}[ -]?{_MONTH}|{_MONTH} {_DAY}),?[ -]?{_YEAR}|{_MONTH}[ -][12][0-9]{{3}}"
+)
+_MOMENT = rf"(?:{_DATE})(?:(?:t|,? +){_TIME})?|{_WEEKDAY}{_MONTH} +{_DAY} {_TIME} [12][0-9]{{3}}"
+_MOSTLY = 0.9
+# The years 2000 to 2039, as spreadsheets count days.
+_SERIAL_DAYS = (36526, 51136)
+_DATE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:date|datum|datetime)(?:$|[\W_]))|[a-z]Date")
+
+
+def moments(column: pd.Series) -> pd.Series:
+    """Dates in one unit, and in UTC where they have a zone."""
+    return pd.to_datetime(column, utc=True).dt.tz_localize(None).astype("datetime64[us]")
+
+
+def parse_dates(text: pd.Series) -> tuple[pd.Series, pd.Series] | None:
+    """The dates in a column of tidy strings and its stray words, or None if it is no column of dates.
+
+    >>> parse_dates(pd.Series(["01/02/2024", "31/01/2024 2:05 PM"]))[0].astype(str).tolist()
+    ['2024-02-01 00:00:00', '2024-01-31 14:05:00']
+    """
+    text = without(text, MISSING_AMONG_VALUES)
+    if not sample(text).str.lower().str.fullmatch(f"(?:{_MOMENT})").any():
+        return None
+    codes, distinct = pd.factorize(text)
+    cells = pd.Series(distinct, name=text.name)
+    fit = cells.str.lower().str.fullmatch(f"(?:{_MOMENT})")
+    if max(fit.mean(), fit.to_numpy()[codes[codes >= 0]].mean()) < _MOSTLY:
+        return None
+    cells = cells.where(fit)
+    values = _parsed(cells, format="ISO8601")
+    if (rest := values.isna() & fit).any():
+        values[rest] = _in_parts(cells[rest].str.upper())
+    if values.count() < fit.sum() / 2:
+        return None
+    dates = spread(values, codes, text.index)
+    return dates, text[dates.isna() & text.notna()]
+
+
+def may_be_serial(numbers: pd.Series) -> bool:
+    values = numbers.to_numpy()
+    return not ((values < _SERIAL_DAYS[0]) | (values > _SERIAL_DAYS[1])).any()
+
+
+def dates_from_numbers(name: str, numbers: pd.Series) -> pd.Series | None:
+    """Numbers like 20240131 or 45322 as dates, where the column's name says that they are."""
+    if not _DATE_NAME.search(name):
+        return None
+    if may_be_serial(numbers):
+        return moments(pd.Timestamp("1899-12-30") + pd.to_timedelta((numbers * 86400).round(), unit="s"))
+    if not numbers.dropna().between(17000101, 21001231).all():
+        return None
+    dates = _parsed(strings(numbers), format="%Y%m%d")
+    return dates if dates.count() == numbers.count() else None
+
+
+def parse_clock(text: pd.Series) -> pd.Series | None:
+    """Times of day as hours, or None if the column holds anything else."""
+    text = without(text, MISSING_AMONG_VALUES)
+    if not text.count() or not sample(text).str.lower().str.fullmatch(_CLOCK).all():
+        return None
+    hours = _since_midnight(text) / pd.Timedelta(hours=1)
+    return hours if hours.count() == text.count() else None
+
+
+def _parsed(cells: pd.Series, **options: object) -> pd.Series:
+    with warnings.catch_warnings(action="ignore"):
+        return moments(pd.to_datetime(cells, errors="coerce", utc=True, **options))
+
+
+def _in_parts(cells: pd.Series) -> pd.Series:
+    """Days and times are parsed apart: the general parser is slow, and each has few distinct values."""
+    time = rf"(?i)^(.*?)(?:T|,? +)({_TIME})( [0-9]{{4}})?$"
+    times = cells.str.replace(time, r"\2", regex=True).where(cells.str.contains(":"), "00:00")
+    codes, distinct = pd.factorize(cells.str.replace(time, r"\1\3", regex=True))
+    days = pd.Series(distinct, name=cells.name)
+    year_last = days.str.fullmatch(f"(?:{_YEAR_LAST})")
+    values = _parsed(days.mask(year_last), format="mixed")
+    if year_last.any():
+        values[year_last] = _parsed(days[year_last], format="mixed", dayfirst=_day_first(days[year_last]))
+    return spread(values, codes, cells.index) + _since_midnight(times)
+
+
+def _since_midnight(times: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(times)
+    cells = "2000-01-01 " + pd.Series(distinct).str.upper()
+    values = _parsed(cells, format="ISO8601")
+    values = values.fillna(_parsed(cells.where(values.isna()), format="mixed"))
+    return spread(values - pd.Timestamp("2000-01-01"), codes, times.index)
+
+
+def _day_first(days: pd.Series) -> bool:
+    first, second = days.str.extract("^([0-9]+).([0-9]+)").astype(int).to_numpy().T
+    day_first, month_first = (first > 12) & (second <= 12), (second > 12) & (first <= 12)
+    if day_first.any() != month_first.any():
+        return bool(day_first.any())
+    # Nobody writes month.day.year with points.
+    if not day_first.any() and (days.str.contains(".", regex=False).all() or (first == second).all()):
+        return True
+    if day_first.any():
+        doubt = f"has both {days[day_first].iloc[0]} and {days[month_first].iloc[0]}"
+    else:
+        doubt = f"has dates like {days[first != second].iloc[0]}"
+    raise InputError(
+        f'Column "{shown(days.name)}" {doubt}, so the day or the month may come first. '
+        "Write the dates like 2024-01-31, or leave the column out with --drop."
+    )

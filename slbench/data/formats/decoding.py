@@ -1,0 +1,38 @@
+"""A file's bytes as lines of text."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from slbench.data import limits
+from slbench.errors import InputError
+
+# Among all encodings, Western European text is often taken for Central European or Chinese.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251"]
+
+
+@dataclass(frozen=True)
+class Text:
+    utf8: bytes
+    notes: list[str]
+
+    def lines(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(self.utf8), encoding="utf-8")
+
+
+def decode(path: Path) -> Text:
+    """The text of a file, which may be compressed."""
+    content = bytearray()
+    with pa.input_stream(path) as stream:
+        while block := stream.read(2**24):
+            content += block
+            limits.check_bytes(len(content), limits.MAX_BYTES)
+    match = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError("It is not text in a known encoding. Save it as CSV in UTF-8.")
+    guessed = match.encoding.startswith("cp")
+    notes = [f"Read as Windows-{match.encoding[2:]}. If letters look wrong, save the file as UTF-8."]
+    return Text(str(match).encode(), notes if guessed else [])

@@ -1,0 +1,156 @@
+"""The table within a grid of cells: below titles, above totals, and between empty rows and columns."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slbench.data import limits
+from slbench.data.cells import MISSING_AMONG_VALUES, PADDING
+from slbench.data.names import unique_names
+from slbench.data.numbers import decimal_mark, is_number, plain_numbers
+from slbench.data.origin import Origin
+from slbench.data.wording import counted, listed
+from slbench.errors import InputError
+
+_TOP_ROWS = 100
+_TOTALS = {
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "average",
+    "mean",
+    "summe",
+    "gesamt",
+    "totaal",
+    "totale",
+    "合计",
+}
+
+
+class Grid:
+    """Rows of strings, of any length, held compactly."""
+
+    def __init__(self, rows: Iterable[Sequence[str]]) -> None:
+        rows = iter(rows)
+        cells, widths, height, width, step = [], [np.zeros(0, int)], 0, 0, 10
+        while batch := list(islice(rows, step)):
+            block = pa.array(batch, pa.large_list(pa.large_string()))
+            cells.append(pc.utf8_trim(block.values, PADDING))
+            widths.append(np.diff(block.offsets))
+            height, width = height + len(batch), max(width, int(widths[-1].max()))
+            limits.check_shape(height, width)
+            step = max(10, 20_000 // max(width, 1))
+        self.cells = pa.chunked_array(cells, pa.large_string()).combine_chunks()
+        self.widths = np.concatenate(widths)
+        self.starts = np.cumsum(self.widths) - self.widths
+        is_filled = pc.not_equal(self.cells, "").to_numpy(zero_copy_only=False)
+        self.filled = np.zeros(height, int)
+        self.filled[self.widths > 0] = np.add.reduceat(is_filled, self.starts[self.widths > 0], dtype=int)
+
+    def row(self, row: int) -> list[str]:
+        return self.cells.slice(self.starts[row], self.widths[row]).to_pylist()
+
+    def column(self, column: int, rows: np.ndarray) -> pd.Series:
+        cells = self.cells.take(pa.array(self.starts[rows] + column, mask=self.widths[rows] <= column))
+        return pd.Series(pc.if_else(pc.equal(cells, ""), None, cells), dtype="str")
+
+
+def table_in(grid: Grid, notes: list[str], usual_mark: str | None = ".") -> pd.DataFrame:
+    """The grid's table, with plain numbers as numbers and all else as strings."""
+    used = np.flatnonzero(grid.filled)
+    if not len(used):
+        return pd.DataFrame()
+    header, units = _header(grid, used[:_TOP_ROWS])
+    names = grid.row(header)
+    rows = used[used > header][int(units) :]
+    rows = _without_footer(grid, rows[~_repeats(grid, rows, names)], len(names))
+    if skipped := np.setdiff1d(used, np.append(rows, header), assume_unique=True).tolist():
+        notes = [*notes, listed("Skipped as titles, units or totals, rows", [row + 1 for row in skipped])]
+    if len(names) == 1 and len(rows):
+        # With one column, an empty line is an empty cell.
+        rows = np.setdiff1d(np.arange(header + 1, rows[-1] + 1), skipped)
+    elif short := int((grid.widths[rows] < len(np.trim_zeros([len(name) for name in names], "b"))).sum()):
+        notes = [*notes, f"{counted(short, 'row')} ended early; the cells left off count as missing."]
+    names = _fitted_names(grid, rows, names)
+    columns = {name: grid.column(position, rows) for position, name in enumerate(unique_names(names))}
+    columns = {
+        key: cells for (key, cells), name in zip(columns.items(), names, strict=True) if name or cells.count()
+    }
+    mark = decimal_mark(columns.values(), usual_mark)
+    table = pd.DataFrame({name: plain_numbers(cells, mark) for name, cells in columns.items()}, copy=False)
+    return Origin(tuple(notes), mark, rows + 1).attach(table)
+
+
+def _header(grid: Grid, top: np.ndarray) -> tuple[int, bool]:
+    """The row of column names, and whether a row of units follows it."""
+    width = np.bincount(grid.widths[top]).argmax()
+    fullest = min(grid.filled[top].max(), width)
+    rows = [grid.row(row) for row in top[:30]]
+
+    def is_title(cells: list[str], filled: int) -> bool:
+        if cells[0].startswith("#") and len(cells) != width:
+            return True
+        over_an_index = not cells[0] and filled + 1 == fullest == width
+        return 2 * filled <= fullest and not over_an_index
+
+    first = next((at for at, cells in enumerate(rows) if not is_title(cells, grid.filled[top[at]])), 0)
+    if len(rows) < first + 6:
+        return top[first], False
+    cells = np.array([(row + [""] * width)[:width] for row in rows[first : first + 12]], dtype=object)
+    flat = pd.Series(cells.ravel(), dtype="str")
+    number = is_number(flat).to_numpy(bool).reshape(cells.shape)
+    word = ~number & ~flat.str.lower().isin(MISSING_AMONG_VALUES).to_numpy(bool).reshape(cells.shape)
+    numeric = number[3:].any(axis=0) & ~word[3:].any(axis=0)
+    if not numeric.any():
+        return top[first], False
+    # Names of groups of columns have gaps or repeats, and the row below them has none.
+    at = int(word[1, numeric].all() and len(set(cells[1]) - {""}) > len(set(cells[0]) - {""}))
+    words_for_numbers = numeric.sum() > 1 and word[at + 1, numeric].all()
+    only_marks = width > 1 and not word[at + 1, ~numeric].any() and "" in cells[at + 1]
+    return top[first + at], bool(not number[at + 1].any() and (words_for_numbers or only_marks))
+
+
+def _repeats(grid: Grid, rows: np.ndarray, names: list[str]) -> np.ndarray:
+    """Which rows are the header again, as in files that were joined."""
+    same = np.full(len(rows), len(names) > 1)
+    for position, name in enumerate(names):
+        if not same.any():
+            break
+        same[same] = grid.column(position, rows[same]).fillna("") == name
+    return same
+
+
+def _without_footer(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
+    end = len(rows)
+    for at in range(len(rows) - 1, max(len(rows) - 8, 0), -1):
+        cells = grid.row(rows[at])
+        position, label = next((position, cell) for position, cell in enumerate(cells) if cell)
+        alone = grid.filled[rows[at]] == 1 and width > 1
+        is_total = label.lower().rstrip(":") in _TOTALS and (grid.column(position, rows) == label).sum() == 1
+        if is_total or (alone and (len(cells) == 1 or not grid.filled[rows[at] - 1])):
+            end = at
+        elif not alone:
+            break
+    return rows[:end]
+
+
+def _fitted_names(grid: Grid, rows: np.ndarray, names: list[str]) -> list[str]:
+    """A name for each cell of a row. Cells beyond the names mean that a row was split wrongly."""
+    long = rows[grid.widths[rows] > len(names)]
+    if len(long) == len(rows) > 0 and (grid.widths[rows] == len(names) + 1).all():
+        first = grid.column(0, rows)
+        if first.is_unique and grid.column(len(names), rows).count():
+            return ["", *names]  # R gives its row names no heading.
+    for position in range(len(names), grid.widths[long].max(initial=0)):
+        if (extra := grid.column(position, long).notna().to_numpy()).any():
+            row = long[extra.argmax()]
+            raise InputError(
+                f"Row {row + 1:,} has {grid.widths[row]} cells, but the header has {len(names)}. "
+                "Put double quotes around cells that hold the separator."
+            )
+    return names

@@ -1,0 +1,94 @@
+"""ARFF: dense or sparse, with numbers, nominal values, strings and dates."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import arff
+import numpy as np
+import pandas as pd
+
+from slbench.data import limits
+from slbench.data.dates import moments
+from slbench.data.formats.decoding import Text, decode
+from slbench.data.origin import Origin
+from slbench.data.wording import shown
+from slbench.errors import InputError
+
+_ATTRIBUTE = re.compile(r"""(?i)@attribute\s+("[^"]*"|'(?:\\.|[^'\\])*'|[^\s{]+)\s*(.*)""")
+_JAVA_FIELDS = {
+    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"},
+    **{"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "SSS": "%f", "a": "%p"},
+    **{"EEE": "%a", "EEEE": "%A", "Z": "%z", "X": "%z", "XXX": "%z", "z": "%Z"},
+}
+
+
+def read_arff(path: Path) -> pd.DataFrame:
+    text = decode(path)
+    date_formats: dict[int, str] = {}
+    try:
+        content = arff.load(_readable_lines(text, date_formats), return_type=arff.DENSE_GEN)
+        attributes = content["attributes"]
+        limits.check_shape(text.utf8.count(b"\n") - len(attributes), len(attributes))
+        numeric = np.array([kind in ("NUMERIC", "REAL") for _, kind in attributes])
+        numbers, others = [], []
+        while batch := list(islice(content["data"], 1 + 100_000 // len(attributes))):
+            cells = np.array(batch, dtype=object)
+            numbers.append(cells[:, numeric].astype(float))
+            others.append(cells[:, ~numeric])
+    except arff.ArffException as error:
+        raise InputError(f"It is not valid ARFF. {shown(_cause(error), 200)}") from None
+    if not numbers:
+        return pd.DataFrame()
+    blocks = {True: iter(np.concatenate(numbers).T), False: iter(np.concatenate(others).T)}
+    columns = {}
+    for position, (name, kind) in enumerate(attributes):
+        cells = next(blocks[bool(numeric[position])])
+        if position in date_formats:
+            columns[name] = _dates(cells, date_formats[position], name)
+        elif isinstance(kind, list):
+            columns[name] = pd.Series(cells, dtype="str").astype("category")
+        else:
+            columns[name] = pd.Series(cells, dtype="str" if kind == "STRING" else float)
+    table = pd.DataFrame(columns)
+    return Origin(tuple(text.notes), ".", np.arange(1, len(table) + 1)).attach(table)
+
+
+def _cause(error: arff.ArffException) -> str:
+    """The library's message without its line number, which it does not keep up in the data section."""
+    return re.sub(r",? (?:at|in) line (?:%d|-1)", "", error.message if error.line < 0 else str(error))
+
+
+def _readable_lines(text: Text, date_formats: dict[int, str]) -> Iterator[str]:
+    """The lines, with types as liac-arff needs them: it knows no dates, and cuts an integer's decimals."""
+    lines = text.lines()
+    position = 0
+    for line in map(str.strip, lines):
+        if not (attribute := _ATTRIBUTE.fullmatch(line)):
+            yield "@relation table" if line.lower().startswith("@relation") else line
+            if line.lower().startswith("@data"):
+                break
+            continue
+        name, kind = attribute.groups()
+        if kind.lower().startswith("date"):
+            date_formats[position], kind = kind[4:].strip(), "string"
+        elif kind.lower().startswith(("integer", "real", "numeric")):
+            kind = "numeric"
+        position += 1
+        yield f"@attribute {name} {kind}"
+    yield from lines
+
+
+def _dates(cells: np.ndarray, java_format: str, name: str) -> pd.Series:
+    if java_format[:1] in ("'", '"'):
+        java_format = java_format[1:-1].replace("\\'", "'")
+    fields = r"'([^']*)'|([A-Za-z])\2*"
+    pattern = re.sub(fields, lambda field: field[1] or _JAVA_FIELDS.get(field[0], field[0]), java_format)
+    text = pd.Series(cells, dtype="str")
+    dates = moments(pd.to_datetime(text, format=pattern or "ISO8601", errors="coerce", utc=True))
+    if len(wrong := text[dates.isna() & text.notna()]):
+        raise InputError(
+            f'"{shown(wrong.iloc[0])}" in "{shown(name)}" is not a date like {shown(java_format) or "2024-01-31"}.'
+        )
+    return dates

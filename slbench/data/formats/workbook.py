@@ -1,0 +1,35 @@
+"""Excel and OpenDocument workbooks."""
+
+from datetime import timedelta
+from pathlib import Path
+
+import pandas as pd
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from slbench.data import limits
+from slbench.data.cells import spelt
+from slbench.data.formats.grid import Grid, table_in
+from slbench.data.wording import shown
+
+
+def read_workbook(path: Path) -> pd.DataFrame:
+    """The table on the largest visible sheet."""
+    limits.check_bytes(path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
+    with CalamineWorkbook.from_path(path) as workbook:
+        sheets = [
+            workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            for sheet in workbook.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+        ]
+    sheets = [sheet for sheet in sheets if sheet.height]
+    if not sheets:
+        return pd.DataFrame()
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    limits.check_shape(sheet.height, sheet.width)
+    notes = [f'Read the sheet "{shown(sheet.name)}", the largest of {len(sheets)}.'] if sheets[1:] else []
+    rows = sheet.to_python(skip_empty_area=False)
+    return table_in(Grid([_spelt(cell) for cell in row] for row in rows), notes)
+
+
+def _spelt(cell: object) -> str:
+    return spelt(cell.total_seconds() if isinstance(cell, timedelta) else cell)

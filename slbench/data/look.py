@@ -1,0 +1,82 @@
+"""The look at the data: a few lines on how a table was read."""
+
+import textwrap
+from collections.abc import Iterable
+
+import numpy as np
+
+from slbench.data.columns import Column, names_groups
+from slbench.data.dates import may_be_serial
+from slbench.data.giveaways import giveaways
+from slbench.data.model import Data, Roles
+from slbench.data.wording import WIDTH, counted, listed, shown
+
+_KINDS = {
+    "numbers": "Numbers",
+    "categories": "Categories",
+    "dates": "Dates",
+    "text": "Free text",
+    "vectors": "Vectors, for precomputed[column=…]",
+    "identifier": "Left out as row numbers or IDs",
+    "constant": "Left out as empty or constant",
+}
+
+
+def summary(data: Data, roles: Roles, reason: str) -> list[str]:
+    """The rows, the task and why, and the classes."""
+    lines = [f'{counted(len(data), "row")}; {data.task} of "{shown(roles.target)}".']
+    if reason:
+        lines.append(f"The target holds {reason}; --task sets the task.")
+    if data.classes:
+        shares = np.bincount(data.y) / len(data)
+        largest_first = np.argsort(-shares, kind="stable")
+        classes = [f"{shown(data.classes[at], 20)} {_percent(shares[at])}" for at in largest_first]
+        lines.append(listed(f"{len(classes):,} classes", classes))
+    if data.metric == "roc-auc":
+        lines.append("One class holds over 75% of the rows, so the default metric is ROC AUC.")
+    return lines
+
+
+def _percent(share: float) -> str:
+    return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
+
+
+def readings(data: Data, roles: Roles, columns: dict[str, Column]) -> list[str]:
+    """How each column was read."""
+    lines = []
+    if data.texts is not None:
+        empty = int((data.texts == "").sum())
+        lines.append(listed(f"Text (empty in {counted(empty, 'row')})" if empty else "Text", roles.text))
+    for kind, lead in _KINDS.items():
+        if names := [name for name, column in columns.items() if column.kind == kind]:
+            lines.append(listed(lead, names))
+    if strays := [
+        f'{shown(name, 16)} ({len(column.strays):,} like "{shown(column.strays.iloc[0], 12)}")'
+        for name, column in columns.items()
+        if column.strays is not None and len(column.strays)
+    ]:
+        lines.append(listed("Stray words read as missing", strays))
+    if data.groups is not None:
+        lines.append(listed(f"{counted(data.groups.max() + 1, 'group')} by", roles.group))
+    if data.time is not None:
+        lines.append(f'Ordered in time by "{shown(roles.time)}".')
+    return lines
+
+
+def warnings(data: Data, columns: dict[str, Column]) -> list[str]:
+    """Inputs that may spoil the answer."""
+    inputs = {name: columns[name] for name in data.frame.columns}
+    doubts = {
+        "Alone gives away the target (see --drop)": giveaways(data),
+        "IDs that repeat (see --group)": [name for name in inputs if names_groups(name, inputs[name])],
+        "Read as numbers, but may be spreadsheet dates": [name for name in inputs if _serial(inputs[name])],
+    }
+    return [listed(lead, names) for lead, names in doubts.items() if names]
+
+
+def _serial(column: Column) -> bool:
+    return column.kind == "numbers" and may_be_serial(column.values)
+
+
+def wrapped(notes: Iterable[str]) -> tuple[str, ...]:
+    return tuple(line for note in notes for line in textwrap.wrap(note, WIDTH, subsequent_indent="  "))

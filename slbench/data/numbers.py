@@ -1,0 +1,125 @@
+"""Numbers as people write them: 1,234.5, 1.234,5, (12), 12-, $5, 5% and 5 kg."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from slbench.data.cells import MISSING, MISSING_AMONG_VALUES, sample, spread, without
+from slbench.data.wording import shown
+from slbench.errors import InputError
+
+FEW_VALUES = 20
+_OTHER = {".": ",", ",": "."}
+_EITHER = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+
+
+def _pattern(mark: str) -> str:
+    groups = rf"[1-9][0-9]{{0,2}}(?:(?:[{_OTHER[mark]}][0-9]{{2}})*[{_OTHER[mark]} '’][0-9]{{3}})+"
+    digits = rf"(?:(?:[0-9]+|{groups})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
+    return rf"[+-]?(?:{digits}(?:e[+-]?[0-9]+)?|inf|infinity)"
+
+
+def _bare(text: pd.Series) -> pd.Series:
+    """Without currency and percent signs, and with any minus in front."""
+    text = text.str.lower()
+    if text.str.contains("[^\0-\x7f]").any():
+        text = text.str.normalize("NFKC").str.replace("[−–]", "-", regex=True).str.replace("∞", "inf")
+    if text.str.contains("[$€£¥₹%()]|-$").any():
+        text = text.str.replace(" ?[$€£¥₹%] ?", "", regex=True)
+        text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace("^(.+)-$", r"-\1", regex=True)
+    return text
+
+
+def _fits(bare: pd.Series) -> dict[str, pd.Series]:
+    return {mark: bare.str.fullmatch(_pattern(mark)) for mark in _OTHER}
+
+
+def _proven(fits: dict[str, pd.Series]) -> str | None:
+    """The decimal mark under which more cells are numbers."""
+    points, commas = fits["."].sum(), fits[","].sum()
+    return None if points == commas else "." if points > commas else ","
+
+
+def is_number(text: pd.Series) -> pd.Series:
+    fits = _fits(_bare(text))
+    return fits["."] | fits[","]
+
+
+def decimal_mark(columns: Iterable[pd.Series], usual: str | None) -> str | None:
+    """The decimal mark that a table's columns of strings agree on, which settles cells such as 1,234."""
+    marks = set()
+    for column in columns:
+        fits = _fits(_bare(sample(column, 100)))
+        if len(fits["."]) and (fits["."] | fits[","]).mean() > 0.5:
+            marks.add(_proven(fits))
+        if "." in marks:
+            return "."
+    return "," if "," in marks else usual
+
+
+def plain_numbers(text: pd.Series, mark: str | None) -> pd.Series:
+    """The column as numbers if that takes no judgement and loses nothing, else as it is."""
+    if mark != "." and text.str.fullmatch(_EITHER).any() and _proven(_fits(text)) != ".":
+        return text
+    with suppress(pa.ArrowInvalid):
+        _cast(without(text.iloc[:20], MISSING), pa.float64())
+        cells = without(text, MISSING)
+        values = _cast(cells, pa.float64())
+        if not (np.abs(values[np.isfinite(values)]) >= 2**53).any() or not cells.dropna().str.isdigit().all():
+            return pd.Series(values, index=text.index)
+    return text
+
+
+def _cast(text: pd.Series, kind: pa.DataType) -> np.ndarray:
+    return pa.array(text).cast(kind).to_numpy(zero_copy_only=False)
+
+
+def parse_numbers(text: pd.Series, mark: str | None) -> tuple[pd.Series, pd.Series] | None:
+    """The numbers in a column of tidy strings and its stray words, or None if it is no column of numbers.
+
+    >>> parse_numbers(pd.Series(["1.234,5", "(2)", "n/a", "50%"]), ".")[0].tolist()
+    [1234.5, -2.0, nan, 0.5]
+    """
+    text = without(text, MISSING_AMONG_VALUES)
+    codes, distinct = pd.factorize(text)
+    cells = _without_unit(pd.Series(distinct))
+    if not any(is_number(sample(some)).mean() > 0.4 for some in (cells, text)):
+        return None
+    bare = _bare(cells)
+    fits = _fits(bare)
+    proven = _proven(fits)
+    fit = fits[proven or mark or "."]
+    stray = np.append(~fit.to_numpy(bool), False)[codes]
+    rare_words = stray.sum() <= max(1, 0.02 * text.count()) and stray.sum() < text.count() / 2
+    if not rare_words and not (fit.sum() > FEW_VALUES and fit.mean() >= 0.8):
+        return None
+    bare = bare.where(fit)
+    if not (mark := proven or mark):
+        mark = _harmless_mark(bare.dropna(), text.name)
+    bare = bare.str.replace(f"[{_OTHER[mark]} '’+]", "", regex=True).str.replace(",", ".")
+    values = _cast(bare, pa.float64()) / np.where(cells.str.endswith("%"), 100, 1)
+    return spread(pd.Series(values), codes, text.index), text[stray]
+
+
+def _without_unit(cells: pd.Series) -> pd.Series:
+    """Many different amounts of one unit are numbers. A few, like 3G and 4G, are names."""
+    if len(cells) <= FEW_VALUES:
+        return cells
+    units = sample(cells).str.extract(r"^[-+0-9., ]*[0-9]( ?[^0-9.,%-]{1,8}[23]?)$")[0].value_counts()
+    if len(units) == 1 and units.iloc[0] >= 0.8 * len(sample(cells)):
+        return cells.str.removesuffix(units.index[0])
+    return cells
+
+
+def _harmless_mark(bare: pd.Series, name: object) -> str:
+    """Where every cell has the doubtful mark, the two readings differ by one factor, which scaling removes."""
+    doubtful = bare.str.fullmatch(_EITHER)
+    if doubtful.any() and not doubtful.all():
+        raise InputError(
+            f'In column "{shown(name)}", {bare[doubtful].iloc[0]} may have decimals or thousands. '
+            "Save the numbers without thousands separators, or the file as xlsx."
+        )
+    return "," if bare.str.contains(",").any() else "."

@@ -1,0 +1,40 @@
+"""What reading a file found out, kept with its table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+_KEY = "slbench"
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where a table's rows came from.
+
+    Attributes:
+        notes: Lines for the look at the data.
+        mark: The file's decimal mark, or None where nothing tells.
+        rows: Each row's number in the file.
+    """
+
+    notes: tuple[str, ...]
+    mark: str | None
+    rows: np.ndarray
+
+    def attach(self, table: pd.DataFrame) -> pd.DataFrame:
+        # pandas copies attrs at every step and saves them as JSON, so the rows are kept as one short string.
+        skipped = np.setdiff1d(np.arange(1, self.rows.max(initial=0)), self.rows, assume_unique=True)
+        table.attrs[_KEY] = {
+            "notes": list(self.notes),
+            "mark": self.mark,
+            "skipped": " ".join(map(str, skipped)),
+        }
+        return table
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "Origin":
+        kept = table.attrs.get(_KEY, {"notes": [], "mark": ".", "skipped": ""})
+        skipped = np.array(kept["skipped"].split(), dtype=np.int64)
+        rows = np.setdiff1d(np.arange(1, len(table) + len(skipped) + 1), skipped, assume_unique=True)
+        return cls(tuple(kept["notes"]), kept["mark"], rows[: len(table)])

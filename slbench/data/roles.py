@@ -1,0 +1,49 @@
+"""The columns that are not inputs of the table: texts, groups and time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from slbench.data import cells
+from slbench.data.columns import Column, labels
+from slbench.data.wording import listed, shown
+from slbench.errors import InputError
+
+
+def joined_texts(columns: Sequence[pd.Series]) -> np.ndarray:
+    """One string for each row: its filled cells, a line each."""
+    texts = columns[0].fillna("")
+    for column in columns[1:]:
+        more = column.fillna("")
+        texts = (texts + "\n" + more).where((texts != "") & (more != ""), texts + more)
+    if (texts == "").all():
+        raise InputError(listed("Every text is empty in", [column.name for column in columns]) + ".")
+    return texts.to_numpy(object)
+
+
+def group_codes(table: pd.DataFrame, merge: bool) -> np.ndarray:
+    """Rows that agree in every column share a code. Missing values agree with each other."""
+    keys = {
+        name: labels(cells.tidy(column)) if merge else cells.strings(column) for name, column in table.items()
+    }
+    return pd.DataFrame(keys).groupby(list(keys), dropna=False).ngroup().to_numpy(np.int64)
+
+
+def time_order(source: pd.Series, column: Column) -> pd.Series:
+    """Values that sort in time, missing where a row has none."""
+    if isinstance(source.dtype, pd.CategoricalDtype) and source.cat.ordered:
+        return source.cat.codes.where(source.notna())
+    if column.kind in ("numbers", "dates"):
+        return column.values
+    text = cells.strings(column.values)
+    periods = text.dropna()
+    # Such as 2024-Q1 and 2024-W05, which sort as they are written.
+    shapes = periods.str.replace("[0-9]", "0", regex=True)
+    if periods.str.match("[12][0-9]{3}").all() and shapes.nunique() == 1:
+        return text
+    example = f', such as "{shown(periods.iloc[0])}"' if len(periods) else ""
+    raise InputError(
+        f'The time column "{shown(source.name)}" holds neither dates nor numbers{example}. '
+        "Write dates like 2024-01-31."
+    )

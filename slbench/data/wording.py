@@ -1,0 +1,36 @@
+"""Users' names and values in short, printable lines."""
+
+from collections.abc import Iterable
+
+WIDTH = 78
+
+
+def shown(value: object, width: int = 28) -> str:
+    r"""A value on one line, with nothing that a terminal would act on.
+
+    >>> shown("two\nlines, and a long tail", 12)
+    'two lines, …'
+    """
+    text = "".join(c if c.isprintable() else " " for c in str(value)[: width + 1])
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def listed(lead: str, items: Iterable[object]) -> str:
+    """`lead`, then as many items as fit on the line, and at least one.
+
+    >>> listed("Numbers", range(100))[-23:]
+    '13, 14, 15 and 84 more'
+    """
+    items = list(items)
+    line = f"{lead}: {shown(items[0], 44)}"
+    for position, item in enumerate(items[1:], 1):
+        longer = f"{line}, {shown(item, 44)}"
+        left = len(items) - position - 1
+        if len(longer + (f" and {left:,} more" if left else "")) > WIDTH:
+            return f"{line} and {left + 1:,} more"
+        line = longer
+    return line
