@@ -123,3 +123,9 @@ def probabilities(logits: np.ndarray) -> np.ndarray:
         logits = np.hstack([np.zeros_like(logits), logits])
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
+
+
+def log_prior(y: np.ndarray, classes: int) -> np.ndarray:
+    """The logits whose `probabilities` are the shares of the classes."""
+    logs = np.log(np.maximum(np.bincount(y, minlength=classes), 0.5))
+    return np.diff(logs) if classes == 2 else logs - logs.mean()

@@ -1,73 +1,88 @@
-"""ReLU networks in torch. Candidates are checkpoints of two runs."""
+"""ReLU networks, trained in torch. The candidates of one style are checkpoints of one run."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
-import torch
 
-from slbench_heads.base import Head, Predictor, ProbabilityClassifier, Regressor, probabilities
+import slbench
+from slbench_heads.base import (
+    Head,
+    Predictor,
+    ProbabilityClassifier,
+    Regressor,
+    log_prior,
+    probabilities,
+    row_blocks,
+)
+from slbench_heads.outliers import Squash, fences
+from slbench_heads.training import STYLES, Run, initial_weights
+
+
+def forward(layers: list[np.ndarray], values: np.ndarray) -> np.ndarray:
+    for layer in layers:
+        values = values @ layer[:-1]
+        values += layer[-1]
+        if layer is not layers[-1]:
+            np.maximum(values, 0, out=values)
+    return values.astype(np.float64)
 
 
 @dataclass(frozen=True)
 class Networks:
+    """Trained networks. `target` is the centre and unit of a regression's target, and None for classes."""
+
+    squash: Squash
     networks: list[list[np.ndarray]]
-    classes: int
-    centre: float
-    unit: float
+    target: tuple[float, float] | None
 
     def __call__(self, X: np.ndarray) -> list[np.ndarray]:
-        outputs = []
-        for layers in self.networks:
-            h = X
-            for layer in layers[:-1]:
-                h = np.maximum(h @ layer[:-1] + layer[-1], 0)
-            h = h @ layers[-1][:-1] + layers[-1][-1]
-            outputs.append(probabilities(h) if self.classes else h[:, 0] * self.unit + self.centre)
-        return outputs
+        blocks = (self.squash(X[block]) for block in row_blocks(len(X), X.shape[1] + 256))
+        parts = [[forward(layers, rows) for layers in self.networks] for rows in blocks]
+        outputs = [np.concatenate(network_parts) for network_parts in zip(*parts, strict=True)]
+        if self.target is None:
+            return [probabilities(output) for output in outputs]
+        centre, unit = self.target
+        return [centre + unit * output[:, 0] for output in outputs]
 
 
 class MLP(Head):
+    """A network with `hidden` widths, trained in one of `STYLES` for `length` units of the schedule."""
+
     shared = ("length",)
 
     def __init__(
         self,
         hidden: tuple[int, ...] = (128,),
-        length: int = 8,
-        style: str = "smooth",
-        random_state: int = 42,
+        style: str = "sharp",
+        length: float = 24,
+        random_state: int | None = 42,
         device: str = "cpu",
     ):
         self.hidden = hidden
-        self.length = length
         self.style = style
+        self.length = length
         self.random_state = random_state
         self.device = device
 
     def _fit_together(self, X: np.ndarray, y: np.ndarray, classes: int, variants: list[Self]) -> Predictor:
-        rng = np.random.default_rng(self.random_state)
-        centre, unit = (0.0, 1.0) if classes else (y.mean(), y.std() or 1.0)
-        Y = np.eye(classes)[y] if classes else (y[:, None] - centre) / unit
-        rows, targets = torch.tensor(X), torch.tensor(Y, dtype=torch.float32)
-        layers = [
-            torch.tensor(rng.uniform(-1, 1, (a + 1, b)) / a**0.5, dtype=torch.float32, requires_grad=True)
-            for a, b in pairwise([X.shape[1], *self.hidden, Y.shape[1]])
-        ]
-        optimiser = torch.optim.AdamW(layers, 0.01 if self.style == "sharp" else 0.002, fused=True)
-        kept = {}
-        for length in range(1, 1 + max(variant.length for variant in variants)):
-            for batch in torch.tensor(np.concatenate([rng.permutation(len(X)) for _ in range(3)])).split(256):
-                h = rows[batch]
-                for layer in layers[:-1]:
-                    h = torch.addmm(layer[-1], h, layer[:-1]).relu()
-                h = torch.addmm(layers[-1][-1], h, layers[-1][:-1])
-                loss = torch.nn.functional.cross_entropy if classes else torch.nn.functional.mse_loss
-                optimiser.zero_grad()
-                loss(h, targets[batch]).backward()
-                optimiser.step()
-            kept[length] = [layer.detach().numpy().copy() for layer in layers]
-        return Networks([kept[variant.length] for variant in variants], classes, centre, unit)
+        if self.style not in STYLES:
+            raise slbench.InputError(f"unknown style {self.style!r}; use {' or '.join(STYLES)}")
+        style, rng = STYLES[self.style], np.random.default_rng(self.random_state)
+        squash = Squash.fit(X, rng)
+        X = squash(X)
+        weights = initial_weights(X, [*self.hidden, classes if classes > 2 else 1], style.scale, rng)
+        if classes:
+            target = None
+            Y = y[:, None] == (np.arange(classes) if classes > 2 else 1)
+            weights[-1][-1] = log_prior(y, classes)
+        else:
+            y = y.clip(*fences(y))
+            target = (y.mean(), y.std())
+            Y = (y[:, None] - y.mean()) / (y.std() or 1.0)
+        lengths = [variant.length for variant in variants]
+        run = Run(weights, len(X), style, self.device)
+        return Networks(squash, run.checkpoints(X, Y.astype(np.float32), classes > 0, lengths, rng), target)
 
 
 class MLPClassifier(ProbabilityClassifier, MLP):

@@ -1,0 +1,171 @@
+"""One training run of a ReLU network, with the backward pass written out.
+
+A layer is one matrix W whose last row is the bias, and its input H ends in a column of ones. A step is
+
+    W ← (1 − rate × decay)·W − rate × √width × U / ‖U‖,    U = (HᵀH + damping)⁻¹ × Nesterov momentum.
+
+Dividing by HᵀH undoes the strong correlation between ReLU units, and dividing by ‖U‖ makes the step the same
+whatever the scale of the loss. The rate is constant and the model is a running average of W, so a short run
+is exactly the start of a long one.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+RATE = 0.025
+OUTPUT_RATE = 0.6
+MOMENTUM = 0.9
+WARM_UP = 8
+REFRESH = 32
+AVERAGING = 6
+INPUT_DAMPING = 1.0
+WIDEST_WHITENED_INPUT = 128
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a run starts, and how hard it is held back.
+
+    Attributes:
+        scale: The standard deviation of the first layer's outputs at the start.
+        input_rate: The first layer's rate, as a multiple of `RATE`.
+        decay: Weight decay, times √rows.
+        damping: Added to the diagonal of a hidden layer's HᵀH, as a share of its mean.
+    """
+
+    scale: float
+    input_rate: float
+    decay: float
+    damping: float
+
+
+STYLES = {
+    "smooth": Style(scale=0.5, input_rate=2.0, decay=20.0, damping=0.1),
+    "sharp": Style(scale=3.0, input_rate=3.0, decay=0.0, damping=0.01),
+}
+
+
+def schedule(rows: int) -> tuple[int, float]:
+    """The batch size, and the steps in one unit of length: an epoch, from 400 rows to 65,536.
+
+    >>> schedule(150), schedule(10_000), schedule(1_000_000)
+    ((80, 5.0), (400, 25.0), (1024, 250.0))
+    """
+    root = max(rows, 400) ** 0.5
+    return min(round(4 * root), 1024, rows), root / 4
+
+
+class Layer:
+    def __init__(self, weights: torch.Tensor, batch: int, rate: float, damping: float | None):
+        self.weights, self.rate, self.damping = weights, rate, damping
+        self.average, self.momentum = weights.clone(), torch.zeros_like(weights)
+        self.padded = weights.new_ones(batch, len(weights))
+        self.inputs, self.slopes = self.padded[:, :-1], weights[:-1].T
+        self.second_moment = self.inverse = None
+
+    def refresh(self) -> None:
+        if self.damping is None:
+            return
+        moment = self.padded.T @ self.padded
+        self.second_moment = moment if self.second_moment is None else moment.lerp_(self.second_moment, 0.5)
+        damped = moment.clone()
+        damped.diagonal().add_(self.damping * moment.diagonal().mean())
+        self.inverse = torch.cholesky_inverse(torch.linalg.cholesky(damped.cpu())).to(damped.device)
+
+    def update(self, gradient: torch.Tensor, step: int, decay: float) -> None:
+        self.momentum.lerp_(gradient, 1 - MOMENTUM)
+        direction = gradient.lerp_(self.momentum, MOMENTUM)
+        if self.inverse is not None:
+            direction = self.inverse @ direction
+        rate = RATE * min(1, step / WARM_UP)
+        if decay:
+            self.weights.mul_(1 - rate * decay)
+        if (norm := float(torch.linalg.vector_norm(direction))) > 1e-20:
+            self.weights.sub_(direction, alpha=rate * self.rate * direction.shape[1] ** 0.5 / norm)
+        self.average.lerp_(self.weights, (AVERAGING + 1) / (AVERAGING + step))
+
+
+def gradients(layers: list[Layer], targets: torch.Tensor, classify: bool) -> list[torch.Tensor]:
+    """Of the summed log loss, or half the squared error, on the rows in the first layer's `inputs`."""
+    for layer, following in pairwise(layers):
+        torch.clamp_min(layer.padded @ layer.weights, 0, out=following.inputs)
+    errors = layers[-1].padded @ layers[-1].weights
+    if classify:
+        errors = errors.sigmoid_() if errors.shape[1] == 1 else errors.softmax(1)
+    errors -= targets
+    found = []
+    for layer in reversed(layers):
+        found.append(layer.padded.T @ errors)
+        if layer is not layers[0]:
+            errors = (errors @ layer.slopes).mul_(layer.inputs.sign())
+    return found[::-1]
+
+
+def initial_weights(
+    X: np.ndarray, widths: list[int], scale: float, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Gaussian hidden layers and a zero output layer. Each first unit bends near a training row."""
+    layers = [
+        np.zeros((inputs + 1, outputs), np.float32) for inputs, outputs in pairwise([X.shape[1], *widths])
+    ]
+    for layer in layers[:-1]:
+        layer[:-1] = rng.standard_normal(layer[:-1].shape, np.float32) / (len(layer) - 1) ** 0.5
+    first = layers[0]
+    first *= scale
+    first[-1] = -0.75 * (X[rng.integers(len(X), size=widths[0])] * first[:-1].T).sum(axis=1)
+    return layers
+
+
+def batches(rows: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Full batches without end. Every row comes once before any comes again."""
+    waiting = np.empty(0, np.int64)
+    while True:
+        if len(waiting) < size:
+            waiting = np.concatenate([waiting, rng.permutation(rows)])
+        yield waiting[:size]
+        waiting = waiting[size:]
+
+
+class Run:
+    def __init__(self, weights: list[np.ndarray], rows: int, style: Style, device: str):
+        self.batch, self.steps_per_unit = schedule(rows)
+        self.decay = style.decay / max(rows, 400) ** 0.5
+        self.device = device
+        first, *hidden, last = (torch.from_numpy(layer).to(device) for layer in weights)
+        input_damping = INPUT_DAMPING if len(first) - 1 <= WIDEST_WHITENED_INPUT else None
+        self.layers = [
+            Layer(first, self.batch, style.input_rate, input_damping),
+            *(Layer(layer, self.batch, 1.0, style.damping) for layer in hidden),
+            Layer(last, self.batch, OUTPUT_RATE, style.damping),
+        ]
+
+    def checkpoints(
+        self, X: np.ndarray, Y: np.ndarray, classify: bool, lengths: list[float], rng: np.random.Generator
+    ) -> list[list[np.ndarray]]:
+        """The averaged weights after each length of training."""
+        stops = [max(1, round(length * self.steps_per_unit)) for length in lengths]
+        kept = {}
+        torch.set_flush_denormal(True)  # an idle unit's momentum decays into slow, denormal numbers
+        try:
+            with torch.inference_mode():
+                for step, batch in zip(
+                    range(1, max(stops) + 1), batches(len(X), self.batch, rng), strict=False
+                ):
+                    self._step(step, X[batch], Y[batch], classify)
+                    if step in stops:
+                        kept[step] = [layer.average.cpu().numpy().copy() for layer in self.layers]
+        finally:
+            torch.set_flush_denormal(False)
+        return [kept[stop] for stop in stops]
+
+    def _step(self, step: int, X: np.ndarray, Y: np.ndarray, classify: bool) -> None:
+        self.layers[0].inputs.copy_(torch.from_numpy(X))
+        found = gradients(self.layers, torch.from_numpy(Y).to(self.device), classify)
+        for layer, gradient in zip(self.layers, found, strict=True):
+            if step % REFRESH == 1 or step == WARM_UP:
+                layer.refresh()
+            layer.update(gradient, step, self.decay)
