@@ -1,4 +1,4 @@
-"""How `raw` turns numbers, categories and dates into columns. Each encoder learns from the rows it is built on."""
+"""How `raw` encodes numbers, categories and dates. Each encoder learns from the rows it is built on."""
 
 from typing import Protocol
 
@@ -26,7 +26,7 @@ class Encoder(Protocol):
 class Numbers:
     """A matrix with its gaps filled by medians, and without the columns that had no value.
 
-    Columns that float32 could not hold, such as timestamps, are measured from their median or in another unit.
+    Columns that float32 cannot hold, such as timestamps, are measured from their median or in another unit.
     """
 
     def __init__(self, matrix: np.ndarray) -> None:
@@ -108,8 +108,8 @@ class Categories:
 
 
 class Dates:
-    """Days since the median date, the places in the year and in the day as angles, the day of the month, and an
-    indicator for each weekday and for a missing date. Parts that never vary in training are left out.
+    """Days since the median date, the places in the year and in the day as angles, the day of the month, and
+    an indicator for each weekday and for a missing date. Parts that never vary in training are left out.
     """
 
     def __init__(self, column: pd.Series) -> None:

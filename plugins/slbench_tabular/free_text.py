@@ -17,9 +17,9 @@ _UNSPACED_SCRIPTS = "([\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff])"
 
 
 class FreeText:
-    """log(1 + length), and the text's TF-IDF vector along the first 32 singular vectors of the training texts.
+    """log(1 + length), and the TF-IDF vector along the first 32 singular vectors of the training texts.
 
-    This is latent semantic analysis (Deerwester et al., 1990), with weights (1 + log tf) · log(1 + rows / df).
+    This is latent semantic analysis (Deerwester et al., 1990), weighted by (1 + log tf) · log(1 + n / df).
     Words are split in Arrow, since this runs over every row for each split of the data.
     """
 

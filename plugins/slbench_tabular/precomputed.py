@@ -14,8 +14,8 @@ from slbench import InputError
 class Precomputed(TransformerMixin, BaseEstimator):
     """One vector for each row of the source, from a .npy `file` or from a `column` of vectors.
 
-    With neither, the table's only column of vectors is used. The input's index holds the rows' positions in the
-    source, so rows that were left out do not shift the others.
+    With neither, the table's only column of vectors is used. The input's index holds the rows' positions in
+    the source, so rows that were left out do not shift the others.
     """
 
     def __init__(self, file: str | None = None, column: str | None = None) -> None:
@@ -75,7 +75,8 @@ class Precomputed(TransformerMixin, BaseEstimator):
             ) from None
         if array.ndim != 2 or not array.shape[1] or array.dtype.kind not in "biuf":
             raise InputError(
-                f'"{path.name}" holds {array.dtype} of shape {array.shape}. Save real numbers, as (rows, width).'
+                f'"{path.name}" holds {array.dtype} of shape {array.shape}. '
+                "Save real numbers, as (rows, width)."
             )
         return array
 

@@ -77,7 +77,7 @@ def sample(column: pd.Series, size: int = 500) -> pd.Series:
 
 
 def numbers_as_floats(column: pd.Series) -> pd.Series:
-    """Python numbers as float64, except identifiers with more digits than that keeps. Anything else as it is."""
+    """Python numbers as float64, except identifiers with more digits than that keeps."""
     kind = pd.api.types.infer_dtype(column) if column.dtype == object else None
     exact = kind == "integer" and column.dropna().abs().max() < 2**53
     if exact or kind in ("floating", "mixed-integer-float", "decimal"):

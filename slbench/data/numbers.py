@@ -115,7 +115,7 @@ def _without_unit(cells: pd.Series) -> pd.Series:
 
 
 def _harmless_mark(bare: pd.Series, name: object) -> str:
-    """Where every cell has the doubtful mark, the two readings differ by one factor, which scaling removes."""
+    """If every cell has the doubtful mark, the readings differ by one factor, which scaling removes."""
     doubtful = bare.str.fullmatch(_EITHER)
     if doubtful.any() and not doubtful.all():
         raise InputError(

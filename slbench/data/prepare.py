@@ -22,19 +22,20 @@ _DOMINANT_SHARE = 0.75
 
 def prepare(table: pd.DataFrame, roles: Roles, name: str) -> Data:
     """A user's table. How each column is read is decided from its cells, and said in the notes."""
-    return _prepare(table, roles, name, _Reading(guess=True))
+    return _prepare(table, roles, name, _Reading(guess=True, origin=Origin.of(table)))
 
 
 def prepare_pinned(table: pd.DataFrame, roles: Roles, name: str, categorical: Sequence[str] = ()) -> Data:
     """A plugin's table. Columns are read by their types, and only those in `roles.drop` are left out."""
-    return _prepare(table, roles, name, _Reading(guess=False, categorical=tuple(unique_names(categorical))))
+    reading = _Reading(guess=False, origin=Origin.of(table), categorical=tuple(unique_names(categorical)))
+    return _prepare(table, roles, name, reading)
 
 
 @dataclass(frozen=True)
 class _Reading:
     guess: bool
+    origin: Origin
     categorical: tuple[str, ...] = ()
-    origin: Origin = Origin((), ".", np.zeros(0, int))
 
     def column(self, source: pd.Series) -> Column:
         if self.guess:
@@ -44,7 +45,7 @@ class _Reading:
         if column.kind == "numbers" and (infinite := np.isinf(column.values.to_numpy())).any():
             row = self.origin.rows[source.index[infinite.argmax()]]
             raise InputError(
-                f'Column "{shown(source.name)}" is infinite in row {row:,}. Put a number there, or empty the cell.'
+                f'Column "{shown(source.name)}" is infinite in row {row:,}. Correct or empty that cell.'
             )
         return column
 
@@ -57,7 +58,7 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
     if table.empty:
         raise InputError("The table has no rows or no columns.")
     limits.check_shape(*table.shape)
-    origin = Origin.of(table)
+    origin = reading.origin
     table, roles = with_names(table, roles)
     for column in reading.categorical:
         if column not in table:
@@ -110,9 +111,10 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target,
     values = target.values.dropna()
     check_rows(len(values))
     if values.nunique() == 1:
-        rest = " that five folds can use" if len(values) < column.values.count() else ""
+        value = shown(cells.spelt(values.iloc[0]))
+        rest = " that can be used" if len(values) < column.values.count() else ""
         raise InputError(
-            f'The target "{shown(source.name)}" is "{shown(cells.spelt(values.iloc[0]))}" in every row{rest}, '
+            f'The target "{shown(source.name)}" is "{value}" in every row{rest}, '
             "so there is nothing to predict. Choose another column."
         )
     return target, reason

@@ -64,7 +64,7 @@ def read_table(path: Path) -> pd.DataFrame:
 def file_rows(table: pd.DataFrame) -> np.ndarray:
     """The number by which a user finds each row of `read_table`'s result.
 
-    It is the row that a spreadsheet shows for CSV and Excel files, where the first data row is usually 2, and the
-    line for JSON Lines. Other files, and data frames, count their rows from 1.
+    It is the row that a spreadsheet shows for CSV and Excel files, where the first data row is usually 2,
+    and the line for JSON Lines. Other files, and data frames, count their rows from 1.
     """
     return Origin.of(table).rows

@@ -41,7 +41,7 @@ def decide_task(name: str, column: Column) -> tuple[Task, str]:
 
 
 def read_target(source: pd.Series, column: Column, task: Task, merge: bool) -> Target:
-    """`column` is how `source` was read. With `merge`, labels that differ in case or spacing are one class."""
+    """`column` is how `source` was read. With `merge`, case and spacing do not tell classes apart."""
     name = shown(source.name)
     if column.kind == "vectors" or (column.kind == "dates" and task == "regression"):
         raise InputError(f'The target "{name}" holds {column.kind}. Choose a column of labels or numbers.')
@@ -107,11 +107,12 @@ def _too_many_classes(name: str, counts: pd.Series, numeric: bool) -> InputError
     or_else = ", or use --task regression." if numeric else "."
     if len(counts) > limits.MAX_CLASSES or rare.sum() > counts.sum() / 2:
         return InputError(
-            f'The target "{name}" has {len(counts):,} different values in {counts.sum():,} rows, too many for '
-            f"classes (at most {limits.MAX_CLASSES:,}, of {FOLDS} rows each). Choose another column{or_else}"
+            f'The target "{name}" has {len(counts):,} different values in {counts.sum():,} rows, '
+            f"too many for classes (at most {limits.MAX_CLASSES:,}, of {FOLDS} rows each). "
+            f"Choose another column{or_else}"
         )
     others = f" {len(rare) - 1:,} more are as rare." if len(rare) > 1 else ""
     return InputError(
-        f'Class "{shown(rare.index[-1])}" has {counted(rare.iloc[-1], "row")}; five folds need {FOLDS}.{others} '
-        f"Merge it with another class or remove it{or_else}"
+        f'Class "{shown(rare.index[-1])}" has {counted(rare.iloc[-1], "row")}; five folds need {FOLDS}.'
+        f"{others} Merge it with another class or remove it{or_else}"
     )

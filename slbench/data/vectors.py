@@ -13,7 +13,7 @@ _WRITTEN = r"\s*\[(?:[-+0-9.,eE\s]|(?i:nan|inf|infinity))*\]\s*"
 
 
 def _is_vector(cell: object) -> bool:
-    return isinstance(cell, list | tuple | np.ndarray) and all(isinstance(x, Real) for x in cell[:3])
+    return isinstance(cell, list | tuple | np.ndarray) and all(isinstance(x, Real) for x in cell[:1])
 
 
 def parse_vectors(column: pd.Series) -> pd.Series | None:

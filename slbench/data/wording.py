@@ -22,8 +22,8 @@ def counted(count: int, noun: str) -> str:
 def listed(lead: str, items: Iterable[object]) -> str:
     """`lead`, then as many items as fit on the line, and at least one.
 
-    >>> listed("Numbers", range(100))[-23:]
-    '13, 14, 15 and 84 more'
+    >>> listed("Numbers", range(100))[-18:]
+    '15, 16 and 83 more'
     """
     items = list(items)
     line = f"{lead}: {shown(items[0], 44)}"

@@ -1,6 +1,7 @@
 """A file's bytes as lines of text."""
 
 import io
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from slbench.data import limits
 from slbench.errors import InputError
 
 # Among all encodings, Western European text is often taken for Central European or Chinese.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ def decode(path: Path) -> Text:
         while block := stream.read(2**24):
             content += block
             limits.check_bytes(len(content), limits.MAX_BYTES)
-    match = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    # However odd its characters look, a file that is valid UTF-8 is UTF-8.
+    matches = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise InputError("It is not text in a known encoding. Save it as CSV in UTF-8.")
     guessed = match.encoding.startswith("cp")

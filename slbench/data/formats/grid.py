@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slbench.data import limits
-from slbench.data.cells import MISSING_AMONG_VALUES, PADDING
+from slbench.data.cells import DASHES, MISSING_AMONG_VALUES, PADDING
 from slbench.data.names import unique_names
 from slbench.data.numbers import decimal_mark, is_number, plain_numbers
 from slbench.data.origin import Origin
@@ -111,8 +111,9 @@ def _header(grid: Grid, top: np.ndarray) -> tuple[int, bool]:
     # Names of groups of columns have gaps or repeats, and the row below them has none.
     at = int(word[1, numeric].all() and len(set(cells[1]) - {""}) > len(set(cells[0]) - {""}))
     words_for_numbers = numeric.sum() > 1 and word[at + 1, numeric].all()
-    only_marks = width > 1 and not word[at + 1, ~numeric].any() and "" in cells[at + 1]
-    return top[first + at], bool(not number[at + 1].any() and (words_for_numbers or only_marks))
+    is_unit = numeric & (word[at + 1] | np.isin(cells[at + 1], DASHES))
+    only_units = width > 1 and (is_unit | (cells[at + 1] == "")).all()
+    return top[first + at], bool(not number[at + 1].any() and (words_for_numbers or only_units))
 
 
 def _repeats(grid: Grid, rows: np.ndarray, names: list[str]) -> np.ndarray:

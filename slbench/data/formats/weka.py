@@ -26,27 +26,28 @@ _JAVA_FIELDS = {
 
 def read_arff(path: Path) -> pd.DataFrame:
     text = decode(path)
-    date_formats: dict[int, str] = {}
+    lines = _Lines(text)
     try:
-        content = arff.load(_readable_lines(text, date_formats), return_type=arff.DENSE_GEN)
+        content = arff.load(lines, return_type=arff.DENSE_GEN)
         attributes = content["attributes"]
         limits.check_shape(text.utf8.count(b"\n") - len(attributes), len(attributes))
-        numeric = np.array([kind in ("NUMERIC", "REAL") for _, kind in attributes])
+        numeric = np.array([kind == "NUMERIC" for _, kind in attributes])
         numbers, others = [], []
         while batch := list(islice(content["data"], 1 + 100_000 // len(attributes))):
             cells = np.array(batch, dtype=object)
             numbers.append(cells[:, numeric].astype(float))
             others.append(cells[:, ~numeric])
     except arff.ArffException as error:
-        raise InputError(f"It is not valid ARFF. {shown(_cause(error), 200)}") from None
+        cause = error.message.replace("%d", str(lines.number), 1)
+        raise InputError(f"It is not valid ARFF. {shown(cause, 200)}") from None
     if not numbers:
         return pd.DataFrame()
     blocks = {True: iter(np.concatenate(numbers).T), False: iter(np.concatenate(others).T)}
     columns = {}
     for position, (name, kind) in enumerate(attributes):
         cells = next(blocks[bool(numeric[position])])
-        if position in date_formats:
-            columns[name] = _dates(cells, date_formats[position], name)
+        if position in lines.date_formats:
+            columns[name] = _dates(cells, lines.date_formats[position], name)
         elif isinstance(kind, list):
             columns[name] = pd.Series(cells, dtype="str").astype("category")
         else:
@@ -55,29 +56,32 @@ def read_arff(path: Path) -> pd.DataFrame:
     return Origin(tuple(text.notes), ".", np.arange(1, len(table) + 1)).attach(table)
 
 
-def _cause(error: arff.ArffException) -> str:
-    """The library's message without its line number, which it does not keep up in the data section."""
-    return re.sub(r",? (?:at|in) line (?:%d|-1)", "", error.message if error.line < 0 else str(error))
-
-
-def _readable_lines(text: Text, date_formats: dict[int, str]) -> Iterator[str]:
+class _Lines:
     """The lines, with types as liac-arff needs them: it knows no dates, and cuts an integer's decimals."""
-    lines = text.lines()
-    position = 0
-    for line in map(str.strip, lines):
-        if not (attribute := _ATTRIBUTE.fullmatch(line)):
-            yield "@relation table" if line.lower().startswith("@relation") else line
-            if line.lower().startswith("@data"):
-                break
-            continue
-        name, kind = attribute.groups()
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+        self.number = 0
+        self.date_formats: dict[int, str] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        position, in_data = 0, False
+        for line in map(str.strip, self.text.lines()):
+            self.number += 1
+            if in_data:
+                yield line
+            elif attribute := _ATTRIBUTE.fullmatch(line):
+                yield f"@attribute {attribute[1]} {self._kind(position, attribute[2])}"
+                position += 1
+            else:
+                in_data = line.lower().startswith("@data")
+                yield "@relation table" if line.lower().startswith("@relation") else line
+
+    def _kind(self, position: int, kind: str) -> str:
         if kind.lower().startswith("date"):
-            date_formats[position], kind = kind[4:].strip(), "string"
-        elif kind.lower().startswith(("integer", "real", "numeric")):
-            kind = "numeric"
-        position += 1
-        yield f"@attribute {name} {kind}"
-    yield from lines
+            self.date_formats[position] = kind[4:].strip()
+            return "string"
+        return "numeric" if kind.lower().startswith(("integer", "real", "numeric")) else kind
 
 
 def _dates(cells: np.ndarray, java_format: str, name: str) -> pd.Series:
@@ -88,7 +92,6 @@ def _dates(cells: np.ndarray, java_format: str, name: str) -> pd.Series:
     text = pd.Series(cells, dtype="str")
     dates = moments(pd.to_datetime(text, format=pattern or "ISO8601", errors="coerce", utc=True))
     if len(wrong := text[dates.isna() & text.notna()]):
-        raise InputError(
-            f'"{shown(wrong.iloc[0])}" in "{shown(name)}" is not a date like {shown(java_format) or "2024-01-31"}.'
-        )
+        expected = shown(java_format) or "2024-01-31"
+        raise InputError(f'"{shown(wrong.iloc[0])}" in "{shown(name)}" is not a date like {expected}.')
     return dates

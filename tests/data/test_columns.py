@@ -1,0 +1,119 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slbench import InputError
+from slbench.data.columns import as_input, inferred
+
+rng = np.random.default_rng(0)
+
+
+def read(cells, mark=".", name="x"):
+    return as_input(name, inferred(pd.Series(cells, name=name), mark))
+
+
+@given(
+    st.lists(st.integers(-(10**11), 10**11), min_size=2, max_size=9, unique=True),
+    st.sampled_from([("", "."), (",", "."), (".", ","), ("\u202f", ","), ("'", "."), ("", ",")]),
+    st.sampled_from(["-{}", "({})", "{}-", "−{}", "-€{}"]),
+    st.sampled_from([".", ",", None]),
+)
+def test_numbers_in_any_convention(cents, marks, negative, mark):
+    digits = [f"{abs(c) / 100:,.2f}".translate({ord(","): marks[0], ord("."): marks[1]}) for c in cents]
+    cells = [negative.format(text) if c < 0 else text for c, text in zip(cents, digits, strict=True)]
+    assert read(cells, mark).values.tolist() == [c / 100 for c in cents]
+
+
+def test_three_digits_after_a_mark_follow_the_file_or_are_refused():
+    assert read(["1,234", "56"], ".").values.tolist() == [1234, 56]
+    assert read(["1,234", "56"], ",").values.tolist() == [1.234, 56]
+    with pytest.raises(InputError, match="1,234 may have decimals or thousands"):
+        read(["1,234", "56"], None)
+
+
+def test_units_percentages_and_clocks():
+    assert read([f"{x / 2} kg" for x in range(30)]).values.tolist() == [x / 2 for x in range(30)]
+    assert read(["5%", "12.5 %"]).values.tolist() == [0.05, 0.125]
+    assert read(["08:30", "1:15 PM"]).values.tolist() == [8.5, 13.25]
+
+
+@pytest.mark.parametrize("words", [1, 600])
+def test_stray_words_do_not_make_categories(words):
+    column = read([*rng.random(1000).astype(str), *["unknown"] * words, "n/a"])
+    assert (column.kind, column.values.count(), len(column.strays)) == ("numbers", 1000, words)
+
+
+@given(
+    st.lists(
+        st.datetimes(datetime.datetime(1990, 1, 1), datetime.datetime(2030, 1, 1)), min_size=1, max_size=5
+    ),
+    st.sampled_from(
+        ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%d-%b-%y"]
+    ),
+    st.sampled_from(["", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %H:%M:%S.%f"]),
+)
+def test_dates_in_any_convention(moments, day, time):
+    cells = [moment.strftime(day + time) for moment in [*moments, datetime.datetime(2024, 1, 31)]]
+    assert read([*cells, None]).values.tolist()[:-1] == [
+        datetime.datetime.strptime(c, day + time) for c in cells
+    ]
+
+
+@pytest.mark.parametrize(
+    "cell", ["2024-01-31T14:00:00+02:00", "Wed, 31 Jan 2024 12:00:00 GMT", "Wed Jan 31 13:00:00 +0100 2024"]
+)
+def test_zones_become_utc(cell):
+    assert read([cell, "2020-01-01"]).values[0] == pd.Timestamp("2024-01-31 12:00")
+
+
+@pytest.mark.parametrize("cells", [["01/02/2024", "03/04/2024"], ["31/01/2024", "01/31/2024"]])
+def test_day_and_month_are_not_guessed(cells):
+    with pytest.raises(InputError, match=cells[0]):
+        read(cells)
+
+
+def test_numbers_are_dates_only_under_a_date_name():
+    for cells in ([45322, 45000], [20240131, 20230315]):
+        assert (
+            read(cells, name="Order Date").values.tolist()
+            == pd.to_datetime(["2024-01-31", "2023-03-15"]).tolist()
+        )
+        assert read(cells, name="salary").kind == "numbers"
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind"),
+    [
+        ("n", np.arange(60), "identifier"),
+        ("n", rng.permutation(60), "identifier"),
+        ("PassengerId", rng.integers(0, 10**6, 60), "identifier"),
+        ("ref", [f"A{n:x}z" for n in range(60)], "identifier"),
+        ("paid", rng.integers(0, 10**6, 60), "numbers"),
+        ("year", np.arange(1950, 2010), "numbers"),
+        ("x", ["same"] * 60, "constant"),
+        ("x", [None] * 60, "constant"),
+        ("x", [1, None] * 30, "categories"),
+        ("x", ["0", "1", "2", "3+"] * 15, "categories"),
+        ("x", ["3G", "4G"] * 30, "categories"),
+        ("x", ["1.2.10", "1.3.11"] * 30, "categories"),
+        ("x", ["may", "jun"] * 30, "categories"),
+        ("x", pd.Categorical([1, 2] * 30), "categories"),
+        ("x", [f"a note about {n}" for n in range(60)], "text"),
+        ("x", [f"とても良い{n}" for n in range(60)], "text"),
+        ("x", ["[1, 2.5]", "[3e-1  4]", None] * 20, "vectors"),
+        ("x", [[1, 2], [3, 4]] * 30, "vectors"),
+        ("x", [["a"], ["a", "b"]] * 30, "categories"),
+    ],
+)
+def test_kinds(name, cells, kind):
+    assert read(cells, name=name).kind == kind
+
+
+def test_labels_that_look_missing_but_are_not():
+    assert read(["EU", "NA", "AS", "AF"]).values.count() == 4
+    assert read(["+", "-"]).values.count() == 2
+    assert read(["None", "Mild", "N/A", "-"]).values.count() == 2
