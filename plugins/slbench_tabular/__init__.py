@@ -20,3 +20,48 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         frozen=True,
         summary="Embeddings that you bring: [file=x.npy] or [column=name]",
     )
+    yield slbench.Representation(
+        "pca",
+        "slbench_tabular.projections:Principal",
+        scale="global",
+        summary="The directions of greatest variance: [n=64]",
+        width=lambda columns: min(columns, 64),
+        cost=lambda rows, columns: 0.005 + 2e-10 * rows * columns * min(columns, 500),
+    )
+    yield slbench.Representation(
+        "lda",
+        "slbench_tabular.projections:Discriminant",
+        supervised=True,
+        scale="global",
+        summary="The directions that best separate the classes, one fewer than there are classes",
+        width=lambda columns: min(columns, 8),
+        cost=lambda rows, columns: 0.005 + 2e-10 * (rows + columns) * columns**2,
+    )
+    yield slbench.Representation(
+        "random-projection",
+        "slbench_tabular.projections:RandomProjection",
+        scale="global",
+        summary="Random orthonormal directions, a control for other ways to narrow: [n=64]",
+        width=lambda columns: min(columns, 64),
+        cost=lambda rows, columns: 0.005 + 5e-9 * rows * columns,
+    )
+    yield slbench.Representation(
+        "s3m",
+        "slbench_tabular.s3m:S3M",
+        on="frame",
+        supervised=True,
+        scale="global",
+        candidates={"pairs": [0, 24, 96, 384]},
+        summary="Cosines, steps at learned thresholds, and their products",
+        width=lambda columns: columns + 10 * min(columns, 32) + 96,
+        cost=lambda rows, columns: 0.03 + rows * (2e-5 + 1e-6 * min(columns, 100) + 1e-7 * columns),
+    )
+    yield slbench.Representation(
+        "meta-ridge",
+        "slbench_tabular.meta_ridge:MetaRidge",
+        supervised=True,
+        scale="global",
+        summary="A small network trained through a closed-form Ridge solve (R2-D2)",
+        width=lambda columns: columns + 64,
+        cost=lambda rows, columns: 1.2 + 0.002 * columns,
+    )
