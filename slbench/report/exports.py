@@ -16,7 +16,17 @@ _LATEX = str.maketrans(
     | {letter: "{" + letter + "}" for letter in "[]*"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"|": r"\textbar{}", "<": r"\textless{}", ">": r"\textgreater{}"}
-    | {"Δ": r"$\Delta$", "±": r"$\pm$", "²": r"$^2$", "−": "$-$", "–": "--", "†": r"\dag{}", "·": r"$\cdot$"}
+    | {
+        "Δ": r"$\Delta$",
+        "±": r"$\pm$",
+        "²": r"$^2$",
+        "−": "$-$",
+        "–": "--",
+        "†": r"\dag{}",
+        "↓": r"$\downarrow$",
+        "✓": r"$\surd$",
+        "·": r"$\cdot$",
+    }
 )
 
 

@@ -106,3 +106,15 @@ def printable(text: str) -> str:
         letter if letter.isprintable() else " " if letter.isspace() else ascii(letter)[1:-1]
         for letter in text
     )
+
+
+def bounded(value: float | None, low: float | None, high: float | None) -> Bounded | None:
+    return None if value is None or low is None or high is None else Bounded(value, low, high)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """
+    >>> counted(1, "head"), counted(1200, "entry", "entries")
+    ('1 head', '1,200 entries')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -34,10 +34,32 @@ def digest(*parts: object) -> str:
 
 
 def visible(folder: Path) -> list[os.DirEntry[str]]:
-    """What a folder holds, by name, without the hidden files that file managers and unfinished writes leave."""
+    """What a folder holds, by name, without what file managers and unfinished writes leave behind."""
     try:
         with os.scandir(folder) as found:
             kept = [item for item in found if item.name[0] != "." and item.name not in _WINDOWS_LITTER]
     except (FileNotFoundError, NotADirectoryError):
         return []
     return sorted(kept, key=lambda item: item.name)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace a file in one step, with the same bytes on every system."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(text.encode())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def stamp(path: Path) -> str:
+    """Changes when a file, or a file in a folder, does. Links are not followed."""
+    try:
+        if path.is_dir() and not path.is_symlink():
+            stats = [(item.name, item.stat(follow_symlinks=False)) for item in visible(path)]
+        else:
+            stats = [(path.name, path.lstat() if path.is_dir() else path.stat())]
+    except OSError as error:
+        return f"unreadable: {error.errno}"
+    return digest([(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats])

@@ -4,6 +4,7 @@ The file is encoded (dictionaries, deltas) but never compressed, and a compresse
 memory then follows from its rows and columns, which are checked before anything is decoded.
 """
 
+from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -87,11 +88,10 @@ def _assemble(columns: dict[str, np.ndarray], cell: Cell) -> Predictions:
     rows, folds, units = (take(name, True) for name in _INDEX)
     target = take("target", classes)
     heads = {h: take(f"prediction:{h}", classes) for h in cell.heads if f"prediction:{h}" in columns}
-    scores = {
-        head: np.column_stack([take(f"score:{k}:{head}", False) for k in range(cell.classes)])
-        for head in heads
-        if f"score:0:{head}" in columns
-    }
+    scores = {}
+    for head in heads:
+        if names := [*takewhile(columns.__contains__, (f"score:{k}:{head}" for k in count()))]:
+            scores[head] = np.column_stack([take(name, False) for name in names])
     if columns:
         raise InputError(f'column "{next(iter(columns))}" belongs to no head of the cell.')
     # Scoring sizes arrays by these values.

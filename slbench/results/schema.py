@@ -33,9 +33,10 @@ Figure = float | str | list[float] | dict[str, float] | dict[str, Curve]
 class Search(Record):
     """The trials of a head or a representation."""
 
-    candidates: list[dict[str, JsonValue]]
-    inner: list[list[float]]  # outer fold × candidate: the mean inner score; empty if nothing needed it
-    chosen: list[int]  # for each outer fold
+    candidates: list[dict[str, JsonValue]] = Field(max_length=1000)
+    # Outer fold × candidate: the mean inner score. Empty if nothing needed it.
+    inner: list[list[float]] = Field(max_length=100)
+    chosen: list[int] = Field(max_length=100)  # for each outer fold
     at_edge: list[str] = []  # parameters whose winner lay at the end of their grid in most folds
 
     @model_validator(mode="after")
@@ -116,7 +117,7 @@ class Manifest(Record):
     format: int = Field(default=FORMAT, ge=1, le=FORMAT)
     created: datetime
     status: Status
-    representation: Annotated[Prose, Field(min_length=1)]  # the spec, in its canonical spelling
+    representation: Name  # the spec, in its canonical spelling
     supervised: bool
     protocol: Name  # with its version: standard@1
     protocol_heads: bool = True  # false where --heads replaced the set; such a run never ranks

@@ -1,6 +1,6 @@
 """Scores from predictions: the one place, for a run and for its verification alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from slbench.results.schema import Cell, HeadResult, Summary
@@ -28,11 +28,16 @@ def score_cell(
 
 def packed_draws(predictions: Predictions, cell: Cell) -> dict[str, bytes | None]:
     """For each side, its best score in every bootstrap draw, as the database holds them."""
+
+    def pack(heads: Sequence[str]) -> bytes | None:
+        if not heads:
+            return None
+        # R² has no floor, and float32 has one.
+        best = replicates(predictions, cell.metric, heads).max(axis=1).clip(-1e30, None)
+        return best.astype(DRAW_TYPE).tobytes()
+
     sides = _sides(cell.heads)
-    return {
-        side: replicates(predictions, cell.metric, heads).max(axis=1).astype(DRAW_TYPE).tobytes() if heads else None
-        for side, heads in (("linear", sides.linear), ("nonlinear", sides.nonlinear))
-    }
+    return {"linear": pack(sides.linear), "nonlinear": pack(sides.nonlinear)}
 
 
 def _sides(heads: Mapping[str, HeadResult]) -> Sides:

@@ -1,0 +1,132 @@
+"""One bundle as tables."""
+
+import shlex
+from collections import Counter
+from statistics import median_low
+
+from slbench.report.table import Column, Table, Value, bounded
+from slbench.results.rerun import extra_heads
+from slbench.results.rules import encoders
+from slbench.results.schema import Cell, Curve, Figure, Manifest, Search
+from slbench.stats.places import FOLDS
+
+_FIGURES_SHOWN = 8
+
+
+def replay_command(manifest: Manifest) -> str | None:
+    """The command that makes a submission again. A run's options, such as its file, are not in its bundle."""
+    if manifest.suite is None:
+        return None
+    words = ["slbench", "submit", manifest.representation, "--suite", manifest.suite]
+    return shlex.join(words + [word for name in extra_heads(manifest) for word in ("--with-head", name)])
+
+
+def about_table(manifest: Manifest, name: str, state: str) -> Table:
+    facts = {
+        "name": name,
+        "state": state if manifest.status == "complete" else "incomplete",
+        "labels": "supervised" if manifest.supervised else "label-free",
+        "suite": manifest.suite,
+        "protocol": manifest.protocol + ("" if manifest.protocol_heads else ", with other heads"),
+        "author": manifest.author,
+        "encoder": ", ".join(encoders(manifest)),
+        "its training": manifest.encoder_training,
+        "created": f"{manifest.created:%Y-%m-%d %H:%M %Z}, on {manifest.device}",
+        "replay": replay_command(manifest),
+    }
+    rows = [(key, value) for key, value in facts.items() if value]
+    return Table([Column("fact", "entry"), Column("value", manifest.representation)], rows)
+
+
+def cells_table(cells: list[Cell]) -> Table:
+    columns = [
+        Column("dataset"),
+        Column("rows", drop=3),
+        Column("width", drop=2),
+        Column("metric", drop=1),
+        Column("linear"),
+        Column("nonlinear"),
+        Column("delta", "Δ"),
+        Column("verdict"),
+    ]
+    rows = [
+        (
+            *(cell.dataset, cell.rows, median_low(cell.widths) if cell.widths else None, cell.metric),
+            *(cell.summary.linear, cell.summary.nonlinear),
+            bounded(cell.summary.delta, *(cell.summary.interval or (None, None))),
+            cell.summary.verdict if cell.status == "complete" else cell.status,
+        )
+        for cell in cells
+    ]
+    notes = [f"{cell.dataset}: {cell.error}" for cell in cells if cell.error]
+    notes += [f"{c.dataset}, {name}: {h.error}" for c in cells for name, h in c.heads.items() if h.error]
+    notes += [f"{cell.dataset} is synthetic." for cell in cells if cell.synthetic]
+    return Table(columns, rows, notes=notes)
+
+
+def means_table(cells: list[Cell]) -> Table:
+    heads = list(dict.fromkeys(name for cell in cells for name in cell.heads))
+    rows = [
+        [cell.dataset, *(cell.heads[h].mean if h in cell.heads else None for h in heads)] for cell in cells
+    ]
+    best = {
+        (row, heads.index(name) + 1)
+        for row, cell in enumerate(cells)
+        for name in (cell.summary.linear_head, cell.summary.nonlinear_head)
+        if name in heads
+    }
+    notes = ["--dataset NAME shows fold scores, chosen candidates and diagnostics."]
+    return Table([Column("dataset"), *map(Column, heads)], rows, "Mean score of each head", notes, best)
+
+
+def folds_table(cells: list[Cell]) -> Table:
+    columns = [
+        *(Column(key, data_only=True) for key in ("dataset", "metric")),
+        *(Column("head"), Column("kind", drop=1), Column("extra", data_only=True), Column("mean")),
+        *(Column(f"fold_{fold}", f"fold {fold}") for fold in range(FOLDS)),
+        *(Column("seconds", number=",.1f", drop=2), Column("error", data_only=True)),
+    ]
+    rows = [
+        (
+            *(cell.dataset, cell.metric, name, head.kind, head.extra, head.mean),
+            *[*head.folds, *[None] * FOLDS][:FOLDS],
+            *(head.seconds, head.error),
+        )
+        for cell in cells
+        for name, head in cell.heads.items()
+    ]
+    return Table(columns, rows)
+
+
+def detail_tables(cell: Cell) -> list[Table]:
+    searches = {"representation": cell.search} | {name: head.search for name, head in cell.heads.items()}
+    chosen = [(name, _chosen(s)) for name, s in searches.items() if s and len(s.candidates) > 1]
+    figures = [(name, _figure(figure)) for name, figure in cell.diagnostics.items()]
+    tables = [
+        folds_table([cell]),
+        Table([Column("tuned"), Column("chosen", "chosen, and in how many folds")], chosen),
+        Table([Column("diagnostic"), Column("value", "in the first fold", number=".4g")], figures),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _chosen(search: Search) -> str:
+    picks = [
+        " ".join(f"{key}={_brief(value)}" for key, value in search.candidates[choice].items()) + f" ({times})"
+        for choice, times in Counter(search.chosen).most_common()
+    ]
+    return "; ".join([*picks, *(f"{name} is at its grid's edge" for name in search.at_edge)])
+
+
+def _figure(figure: Figure) -> Value:
+    if isinstance(figure, dict):
+        items = [name if isinstance(v, Curve) else f"{name} {_brief(v)}" for name, v in figure.items()]
+    elif isinstance(figure, list):
+        items = [_brief(value) for value in figure]
+    else:
+        return figure
+    return ", ".join(items[:_FIGURES_SHOWN] + ["…"] * (len(items) > _FIGURES_SHOWN))
+
+
+def _brief(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

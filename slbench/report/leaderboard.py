@@ -1,0 +1,182 @@
+"""A board's rankings as tables."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from slbench.registry import Suite
+from slbench.report.exports import export
+from slbench.report.output import note, print_tables
+from slbench.report.table import Column, Table, Value, bounded, counted
+from slbench.results.board import Place
+from slbench.results.standings import Problem, Ranking, Standing, read_leaderboard
+
+_NEIGHBOURS = 2
+_LEADERS = 5
+_PROBLEMS = 10
+
+_MARKS: dict[str, tuple[str, Callable[[Standing], object]]] = {
+    "*": ("reference", lambda s: s.reference),
+    "†": ("supervised", lambda s: s.supervised),
+    "↓": ("lossy", lambda s: s.lossy),
+    "✓": ("reproduced", lambda s: s.state == "reproduced"),
+}
+
+# Each sorts the best first: the highest score, the smallest gap, the least cost.
+SORTS: dict[str, Callable[[Standing], object]] = {
+    "shortfall": lambda s: -s.linear,
+    "linear": lambda s: -s.linear,
+    "nonlinear": lambda s: None if s.nonlinear is None else -s.nonlinear,
+    "delta": lambda s: s.delta,
+    "closed": lambda s: None if s.closed is None else -s.closed,
+    "width": lambda s: s.width,
+    "cost": lambda s: s.seconds,
+    "entry": lambda s: s.representation,
+    "encoder": lambda s: s.encoder,
+    "state": lambda s: s.state != "reproduced",
+}
+
+
+def ranking_table(ranking: Ranking, standings: Sequence[Standing] | None = None) -> Table:
+    """The ranking, or these of its standings. Columns that none of its entries fills are for exports only."""
+    standings = ranking.standings if standings is None else standings
+
+    def unfilled(field: str) -> bool:
+        return all(getattr(standing, field) is None for standing in ranking.standings)
+
+    columns: list[tuple[Column, Callable[[Standing], Value]]] = [
+        (Column("suite", data_only=True), lambda s: ranking.suite),
+        (Column("dataset", data_only=True), lambda s: ranking.dataset),
+        (Column("#", display_only=True), lambda s: place(s.rank, s.tied)),
+        (Column("rank", data_only=True), lambda s: s.rank),
+        (Column("tied", data_only=True), lambda s: s.tied),
+        (Column("entry", display_only=True), _label),
+        (Column("entry", data_only=True), lambda s: s.entry),
+        (Column("representation", data_only=True), lambda s: s.representation),
+        (Column("", display_only=True), lambda s: "".join(m for m, (_, has) in _MARKS.items() if has(s))),
+        (
+            Column("shortfall", data_only=unfilled("shortfall")),
+            lambda s: bounded(s.shortfall, s.shortfall_low, s.shortfall_high),
+        ),
+        (Column("linear"), lambda s: s.linear),
+        (Column("nonlinear", data_only=True), lambda s: s.nonlinear),
+        (
+            Column("delta", "Δ", data_only=unfilled("delta")),
+            lambda s: bounded(s.delta, s.delta_low, s.delta_high),
+        ),
+        (Column("verdict", drop=1, data_only=unfilled("verdict")), lambda s: s.verdict),
+        (Column("closed", number=".0%", drop=2, data_only=unfilled("closed")), lambda s: s.closed),
+        (Column("width", drop=3), lambda s: s.width),
+        (Column("seconds", "cost (s)", number=",.1f", drop=4), lambda s: s.seconds),
+        (Column("encoder", drop=5, data_only=unfilled("encoder")), lambda s: s.encoder),
+        (Column("state", drop=6), lambda s: s.state),
+        (Column("reference", data_only=True), lambda s: bool(s.reference)),
+        *((Column(field, data_only=True), _getter(field)) for field in _EXPORTED),
+        (Column("protocol", data_only=True), lambda s: ranking.protocol),
+        (Column("conditions", data_only=True), lambda s: ranking.conditions),
+    ]
+    rows = [[value(standing) for _, value in columns] for standing in standings]
+    return Table([column for column, _ in columns], rows, title(ranking), _notes(ranking, standings))
+
+
+_EXPORTED = ("supervised", "lossy", "tolerance", "head_seconds", "author", "origin")
+
+
+def ranking_tables(rankings: Sequence[Ranking], sort: str = "shortfall", top: int = 0) -> list[Table]:
+    """A table for each ranking, in the order of `sort`, cut to `top` rows unless that is 0."""
+    tables = []
+    for ranking in rankings:
+        key = SORTS[sort]
+        standings = sorted(ranking.standings, key=lambda s: (key(s) is None, key(s)))
+        table = ranking_table(ranking, standings[: top or None])
+        notes = list(table.notes)
+        if 0 < top < len(standings):
+            notes.append(f"{counted(len(standings) - top, 'more entry', 'more entries')}: --top 0 shows all.")
+        if sum(other.suite == ranking.suite for other in rankings) > 1:
+            notes.append(f"Other data, folds or metrics get another table ({ranking.conditions}).")
+        tables.append(replace(table, notes=notes))
+    return tables
+
+
+def readme(rankings: Sequence[Ranking]) -> str:
+    """A board's README.md."""
+    return "\n".join(
+        [
+            "# Leaderboard\n",
+            "<!-- Generated by `slbench leaderboard --publish`. -->\n",
+            "Entries rank by **shortfall**: the reference's best score with any head, minus the entry's",
+            "best linear score. **Δ** is what a nonlinear head still gains on the entry. Lower is better",
+            "for both, and brackets hold 95% intervals.\n",
+            export(ranking_tables(rankings), "markdown") or "There are no entries yet.\n",
+        ]
+    )
+
+
+def print_standing(board: Place, suite: Suite | str, entries: Collection[Path | str] = ()) -> None:
+    """After a submission: the leaders, and these entries (folders or specs) in bold among their neighbours."""
+    found = read_leaderboard(board, suite if isinstance(suite, str) else suite.label)
+    names = {entry.name if isinstance(entry, Path) else entry for entry in entries}
+    tables = []
+    for ranking in found.rankings:
+        own = [
+            at
+            for at, standing in enumerate(ranking.standings)
+            if standing.origin == "board" and names & {standing.entry, standing.representation}
+        ]
+        if names and not own:
+            continue
+        kept = [
+            at
+            for at in range(len(ranking.standings))
+            if at < _LEADERS or any(abs(at - mine) <= _NEIGHBOURS for mine in own)
+        ]
+        table = ranking_table(ranking, [ranking.standings[at] for at in kept])
+        tables.append(replace(table, bold={(kept.index(at), c) for at in own for c in table.displayed()}))
+    print_tables(tables)
+    report_problems(found.problems)
+
+
+def report_problems(problems: Sequence[Problem]) -> None:
+    for problem in problems[:_PROBLEMS]:
+        note(f"Left out: {problem.path}: {problem.reason}")
+    if len(problems) > _PROBLEMS:
+        note(f"{counted(len(problems) - _PROBLEMS, 'more problem')}: `slbench verify` lists all.")
+
+
+def place(rank: int, tied: bool) -> str:
+    return f"{rank}=" if tied else str(rank)
+
+
+def title(ranking: Ranking) -> str:
+    metrics = ", ".join(dict.fromkeys(ranking.metrics.values()))
+    entries = counted(
+        len(ranking.standings), *(f"{ranking.kind or ''} {n}".strip() for n in ("entry", "entries"))
+    )
+    scope = ranking.dataset or counted(len(ranking.metrics), "dataset")
+    return f"{ranking.suite}: {entries} on {scope} ({metrics}; {ranking.protocol})"
+
+
+def _label(standing: Standing) -> str:
+    shadowed = standing.entry.startswith("public/")
+    return f"public/{standing.representation}" if shadowed else standing.representation
+
+
+def _getter(field: str) -> Callable[[Standing], Value]:
+    return lambda standing: getattr(standing, field)
+
+
+def _notes(ranking: Ranking, standings: Sequence[Standing]) -> list[str]:
+    marks = [f"{mark} {meaning}" for mark, (meaning, has) in _MARKS.items() if any(map(has, standings))]
+    marks += ["= can't be told apart"] * any(standing.tied for standing in standings)
+    notes = [", ".join(marks) + "."] * bool(marks)
+    if ranking.reference:
+        notes.append(
+            f"Shortfall: the best head on {_label(ranking.reference)} − the entry's best linear head."
+        )
+    else:
+        notes.append("There is no reference entry, so no shortfall; the order is the same without.")
+    if any(standing.delta is not None for standing in standings):
+        notes.append("Δ: the entry's best nonlinear head − its best linear. 95% intervals.")
+    if ranking.synthetic:
+        notes.append(f"Synthetic data: {', '.join(ranking.synthetic)}.")
+    return notes

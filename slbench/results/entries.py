@@ -1,0 +1,117 @@
+"""Finding an entry by what a user calls it: on a board, among the kept runs, or by its path."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from slbench.errors import InputError, unknown
+from slbench.results import store
+from slbench.results.board import Board, Place
+from slbench.results.bundle import parse_manifest, read_bundle, read_manifest
+from slbench.results.database import Connection, Row, literal, select
+from slbench.results.layout import MANIFEST
+from slbench.results.rows import describe
+from slbench.results.schema import Manifest
+from slbench.results.scoring import packed_draws
+from slbench.results.standings import names_suite
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A bundle that was found. Only a board's have been verified, and only they have a `run`."""
+
+    name: str
+    representation: str
+    suite: str | None
+    conditions: str
+    state: str = "not verified"
+    folder: Path | None = None
+    run: str | None = None
+    board: Board | None = field(default=None, repr=False)
+
+    @property
+    def address(self) -> str:
+        """A name that finds this entry alone."""
+        return f"{self.suite}/{self.name}" if self.run else self.name
+
+    def manifest(self) -> Manifest:
+        if self.run:
+            return read_manifests(self.board, [self.run])[self.run]
+        return read_manifest(self.folder or Path())
+
+    def draws(self) -> dict[str, Row]:
+        """By dataset, each side's bootstrap replicates."""
+        if self.run:
+            query = f"SELECT dataset, linear, nonlinear FROM draws WHERE run = {literal(self.run)}"
+            return {row["dataset"]: row for row in store.read(self.board, lambda db: select(db, query))}
+        bundle = read_bundle(self.folder or Path())
+        scored = [cell for cell in bundle.manifest.cells if cell.status == "complete"]
+        try:
+            return {cell.dataset: packed_draws(bundle.predictions[cell.dataset], cell) for cell in scored}
+        except KeyError as error:
+            raise InputError(f"{self.folder} has no predictions to score for {error}.") from error
+
+
+def read_manifests(board: Place, runs: Sequence[str]) -> dict[str, Manifest]:
+    """The manifests of a board's entries, by `Standing.run`. Public ones lack trials and diagnostics."""
+    query = f"FROM manifests WHERE run IN ({', '.join(map(literal, ['', *runs]))})"
+    rows = store.read(Board.at(board), lambda connection: select(connection, query))
+    return {row["run"]: parse_manifest(row["manifest"]) for row in rows}
+
+
+def find_entries(name: str, board: Board, suite: str | None = None) -> list[Entry]:
+    """All that the name could mean: entries of the board, then kept runs from the newest back."""
+    folder = Path(name).parent if Path(name).name == MANIFEST else Path(name)
+    if _is_bundle(folder):
+        about = describe(read_manifest(folder))
+        return [Entry(name, about["representation"], about["suite"], about["conditions"], folder=folder)]
+
+    known = [*store.read(board, lambda db: _on_board(db, board)), *store.read(None, _kept)]
+    known = [entry for entry in known if suite is None or names_suite(suite, entry.suite or "")]
+    if found := [entry for entry in known if name in _names(entry)]:
+        return found
+    if not known:
+        raise InputError(f'No entry "{name}": there are no results here yet. Name a board with --board.')
+    raise unknown("entry", name, [entry.name if entry.run else entry.representation for entry in known])
+
+
+def find_entry(name: str, board: Board, suite: str | None = None) -> Entry:
+    """The board's entry of this name, or else the newest run."""
+    found = find_entries(name, board, suite)
+    on_board = [entry for entry in found if entry.run]
+    exact = [entry for entry in on_board if not entry.name.startswith(f"{store.PUBLIC}/")] or on_board
+    if len(exact) > 1:
+        raise InputError(
+            f'"{name}" is in several suites. Choose from: {", ".join(e.address for e in exact)}.'
+        )
+    return (exact or found)[0]
+
+
+def _is_bundle(folder: Path) -> bool:
+    try:
+        return (folder / MANIFEST).exists()
+    except OSError:  # a long spec is no path
+        return False
+
+
+def _names(entry: Entry) -> set[str]:
+    own = {entry.name, entry.representation}
+    suites = {entry.suite, entry.suite.rpartition("@")[0]} if entry.suite else set()
+    return own | {f"{suite}/{name}" for suite in suites for name in own}
+
+
+def _on_board(connection: Connection, board: Board) -> list[Entry]:
+    query = f"""
+        SELECT entry AS name, representation, suite, conditions, state, run FROM leaderboard
+        WHERE board = {literal(store.key(board))} ORDER BY suite, origin, position"""
+    return [Entry(**row, board=board) for row in select(connection, query)]
+
+
+def _kept(connection: Connection) -> list[Entry]:
+    rows = select(
+        connection, "FROM runs WHERE origin = 'run' AND problem IS NULL ORDER BY created DESC, entry"
+    )
+    return [
+        Entry(row["entry"], row["representation"], row["suite"], row["conditions"], folder=Path(row["path"]))
+        for row in rows
+    ]
