@@ -43,12 +43,14 @@ def configure(settings: dict[str, Any] | None) -> None:
 
 def fetch(identifier: int) -> pd.DataFrame:
     dataset = openml.datasets.get_dataset(identifier)
+    if Path(openml.config.get_cache_directory(), "datasets", str(identifier), "dataset.arff").is_file():
+        os.environ["OPENML_SKIP_PARQUET"] = "true"  # Or the client goes back to the server on every run.
     target = dataset.default_target_attribute
     if not target:
         sys.exit("it names no target. Save it as a file and give --target.")
     # The dense parser reads sparse rows too. The sparse one rounds to float32 and fails on pandas 3.
     dataset.format = "arff"
-    table = dataset.get_data(include_row_id=False, include_ignore_attribute=False)[0]
+    table = pd.DataFrame(dataset.get_data(include_row_id=False, include_ignore_attribute=False)[0])
     if target not in table.columns:
         sys.exit(f'its target, "{target}", is not one column. Save it as a file and give --target.')
     table = pd.DataFrame({name: as_either_copy_has_it(column) for name, column in table.items()})

@@ -11,7 +11,7 @@ def concrete(path: Path) -> pd.DataFrame:
     A mix is tested at several ages. Grouping by `mix` keeps those tests in one fold, and leaves the
     ingredients as inputs.
     """
-    table = pd.read_csv(path, float_precision="round_trip")
+    table = pd.read_csv(path)
     ingredients = list(table.columns.drop(["age", "strength"]))
     return table.assign(mix=table.groupby(ingredients, sort=False).ngroup())
 

@@ -35,6 +35,11 @@ class Checkpoint:
         return "query: " if "e5" in words and "instruct" not in words else ""
 
     @property
+    def is_static(self) -> bool:
+        """Whether it looks tokens up in a table, and so adds no special ones."""
+        return any("StaticEmbedding" in module["type"] for module in read_json(self.folder / "modules.json"))
+
+    @property
     def most_tokens(self) -> int | None:
         config = read_json(module_folders(self.folder)[0] / "config.json")
         positions = config.get("max_position_embeddings") or config.get("n_positions") or 0

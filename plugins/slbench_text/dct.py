@@ -21,7 +21,7 @@ MOST_MODES = 512
 
 @lru_cache(maxsize=1024)
 def cosine_basis(length: int, modes: int) -> np.ndarray:
-    """The (modes × length) matrix that takes E to Ê. Rows from `length` on are zero: there the formula aliases.
+    """The matrix that takes E to Ê. Rows from `length` on are zero, since there the formula aliases.
 
     >>> (cosine_basis(3, 4) @ [1, 2, 3]).round(4) + 0
     array([ 3.4641, -1.4142,  0.    ,  0.    ])
@@ -62,7 +62,7 @@ class Energies(Stage):
 
 @dataclass
 class Spectral(Stage):
-    """The modes' first `svd` principal components (with `svd=0`, the modes themselves), then their energies."""
+    """The modes' first `svd` principal components (or with `svd=0` the modes), then their energies."""
 
     k: int = 8
     svd: int = 256

@@ -26,26 +26,42 @@ class GeneralEncoder:
         except Exception as error:
             cause = " ".join(str(error).split())[:300]
             raise slbench.InputError(f'Can\'t load model "{checkpoint.name}" on {device}: {cause}') from error
+        self.checkpoint = checkpoint
         self.budget = TOKEN_BUDGET["cpu" if device == "cpu" else "accelerator"]
 
     def encode(self, texts: list[str], prompt: str, max_length: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        if self.model.max_seq_length != float("inf"):  # Static embeddings have no limit to set.
-            self.model.max_seq_length = max_length
+        if self.checkpoint.is_static:
+            return self._look_up([prompt + text for text in texts], max_length)
+        self.model.max_seq_length = max_length
+        # A model that also reads images or sound would open any text that looks like a path or a URL.
+        multimodal = set(getattr(self.model, "modalities", ())) - {"text"}
         outputs = self.model.encode(
-            texts,
+            [{"text": text} for text in texts] if multimodal else texts,
             prompt=prompt,
             output_value=None,
             batch_size=max(1, self.budget // max_length),
             show_progress_bar=False,
         )
-        return [(_valid_tokens(output), _array(output["sentence_embedding"])) for output in outputs]
+        if any("token_embeddings" not in output for output in outputs):
+            raise slbench.InputError(
+                f'Model "{self.checkpoint.name}" gives no token embeddings. Use another.'
+            )
+        return [
+            (
+                _array(output["token_embeddings"][output["attention_mask"].bool()]),
+                _array(output["sentence_embedding"]),
+            )
+            for output in outputs
+        ]
 
-
-def _valid_tokens(output: dict[str, torch.Tensor]) -> np.ndarray:
-    if "token_embeddings" not in output:
-        return np.empty((0, 0), np.float32)
-    return _array(output["token_embeddings"][output["attention_mask"].bool()])
+    def _look_up(self, texts: list[str], max_length: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """A static model reports only sentences. Its tokens are rows of its table."""
+        tokenizer, table = self.model[0].tokenizer, self.model[0].embedding.weight
+        tokenizer.enable_truncation(max_length)
+        sentences = self.model.encode(texts, prompt="", convert_to_tensor=True, show_progress_bar=False)
+        tokens = (table[tokenizer.encode(text, add_special_tokens=False).ids] for text in texts)
+        return list(zip(map(_array, tokens), map(_array, sentences), strict=True))
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:
-    return tensor.float().cpu().numpy()
+    return tensor.detach().float().cpu().numpy()

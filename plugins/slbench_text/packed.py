@@ -43,7 +43,7 @@ class PackedEncoder:
         self.tokenizer = Tokenizer.from_file(str(bert.folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        self.opening, self.closing = (self.tokenizer.token_to_id(token) for token in ("[CLS]", "[SEP]"))
+        self.opening, self.closing = self.tokenizer.encode("[CLS][SEP]", add_special_tokens=False).ids
         saved = load_file(bert.folder / "model.safetensors")
         self.weights = {name: tensor.to(getattr(torch, precision)) for name, tensor in saved.items()}
         for layer in range(bert.layers):

@@ -38,6 +38,4 @@ def valid_tokens(texts: Sequence[np.ndarray]) -> list[np.ndarray]:
     arrays = [np.asarray(tokens) for tokens in texts]
     if any(array.ndim != 2 for array in arrays):
         raise slbench.InputError("This stage needs one (valid tokens × width) array for each text.")
-    if any(array.shape[1] == 0 for array in arrays):
-        raise slbench.InputError('This model gives no token embeddings. Use "sentence", or another model.')
     return arrays

@@ -9,7 +9,7 @@ import slbench
 
 @dataclass
 class Stage:
-    """A transformer whose parameters are its dataclass fields. It learns nothing unless `fit` is overridden."""
+    """A transformer whose parameters are its dataclass fields. By default it learns nothing."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return asdict(self)

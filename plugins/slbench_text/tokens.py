@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -80,7 +80,7 @@ class Tokens(Stage):
 
 @lru_cache(maxsize=2)
 def load_encoder(checkpoint: Checkpoint, precision: str, device: str) -> Encoder:
-    """The packed forward pass where it is sure to give the same result, and sentence-transformers elsewhere."""
+    """The packed forward pass where it is sure to agree, and sentence-transformers elsewhere."""
     if device == "cpu" and (bert := plain_bert(checkpoint.folder)):
         from slbench_text.packed import PackedEncoder
 
@@ -93,8 +93,6 @@ def load_encoder(checkpoint: Checkpoint, precision: str, device: str) -> Encoder
 def _token_counts(checkpoint: Checkpoint, texts: list[str]) -> np.ndarray:
     """Before any cut."""
     folder = module_folders(checkpoint.folder)[0]
-    if not (folder / "config.json").is_file() or not texts:  # Only transformers cut their input.
-        return np.zeros(len(texts), int)
     if not (folder / "tokenizer.json").is_file():
         from transformers import AutoTokenizer
 
@@ -105,5 +103,6 @@ def _token_counts(checkpoint: Checkpoint, texts: list[str]) -> np.ndarray:
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    batches = (tokenizer.encode_batch_fast(texts[start : start + 256]) for start in range(0, len(texts), 256))
+    encode = partial(tokenizer.encode_batch_fast, add_special_tokens=not checkpoint.is_static)
+    batches = (encode(texts[start : start + 256]) for start in range(0, len(texts), 256))
     return np.array([len(encoding) for batch in batches for encoding in batch])

@@ -81,7 +81,7 @@ def _download(file: File, destination: Path) -> Path:
     try:
         pooch.retrieve(file.url, file.sha256, destination.name, destination.parent, downloader=downloader)
     except requests.HTTPError as error:
-        cause = f"HTTP {error.response.status_code}"
+        cause = "refused" if error.response is None else f"HTTP {error.response.status_code}"
     except requests.Timeout:
         cause = f"no answer in {SILENCE_SECONDS} s"
     except requests.RequestException:

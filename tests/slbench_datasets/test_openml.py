@@ -1,0 +1,134 @@
+"""The real client, against a loopback server that replays recorded replies."""
+
+import hashlib
+import io
+import re
+import sys
+
+import arff
+import pandas as pd
+import pytest
+from slbench_datasets import openml_family, slbench_datasets
+from support.loopback import Reply, serve
+
+import slbench
+from slbench.data.fingerprint import data_fingerprint
+from slbench.data.pinned import load_pinned
+
+OPENML = next(dataset for dataset in slbench_datasets() if dataset.name == "openml")
+
+
+@pytest.fixture
+def recorded(shared_data):
+    return shared_data / "openml-api"
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """The client is pointed at it as a user would do it: in its configuration file."""
+    for name in ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "OPENML_CACHE_DIR", "OPENML_SKIP_PARQUET"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in {"HOME": tmp_path, "USERPROFILE": tmp_path, "no_proxy": "127.0.0.1"}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.delitem(sys.modules, "openml", raising=False)
+    with serve() as site:
+        for folder in (tmp_path / ".config" / "openml", tmp_path / ".openml"):
+            folder.mkdir(parents=True)
+            (folder / "config").write_text(f"server = {site.url}/api/v1/xml\n")
+        yield site
+
+
+@pytest.fixture
+def publish(site, recorded):
+    def publish(number, arff_file, parquet_file=None, **changes):
+        """Under iris's recorded description, with these fields changed. A file that is None gives 404."""
+        description = (recorded / "data/61/description.xml").read_text()
+        changes |= {
+            "id": number,
+            "url": f"{site.url}/arff/{number}",
+            "parquet_url": f"{site.url}/datasets/{number}.pq",
+            "md5_checksum": hashlib.md5(arff_file or b"").hexdigest(),
+        }
+        for tag, value in changes.items():
+            description = re.sub(f"(?<=<oml:{tag}>)[^<]*", str(value), description)
+        site.replies[f"/api/v1/xml/data/{number}"] = Reply(description.encode())
+        site.replies["/datasets"] = Reply(
+            b"<LocationConstraint/>", headers={"Content-Type": "application/xml"}
+        )
+        for path, body in {f"/arff/{number}": arff_file, f"/datasets/{number}.pq": parquet_file}.items():
+            if body:
+                site.replies[path] = Reply(body, headers={"ETag": '"1"'})
+
+    return publish
+
+
+def test_arff_serves_when_parquet_is_missing_and_is_kept_in_the_home(site, publish, recorded, scratch_home):
+    publish(61, (recorded / "data/61/dataset.arff").read_bytes())
+    data = load_pinned(OPENML, "61")
+    assert (data.name, data.task, data.frame.shape) == ("openml:61", "classification", (150, 4))
+    assert data.classes == ("Iris-setosa", "Iris-versicolor", "Iris-virginica")
+    assert data.credit == 'R.A. Fisher, OpenML dataset 61 ("iris"); licence: Public'
+    assert list(scratch_home.rglob("dataset.arff"))
+
+    site.replies.clear()
+    site.requested.clear()
+    assert data_fingerprint(load_pinned(OPENML, "61")) == data_fingerprint(data)
+    assert not site.requested
+
+
+def test_arff_and_parquet_copies_have_one_fingerprint(publish, recorded, shared_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENML_CACHE_DIR", str(tmp_path / "chosen"))
+    target = {"default_target_attribute": "Shell_weight"}
+    publish(30, None, (recorded / "test-server/data/30/dataset_30.pq").read_bytes(), **target)
+    publish(183, (shared_data / "tabular/183_abalone.arff").read_bytes(), **target)
+    from_parquet, from_arff = load_pinned(OPENML, "30"), load_pinned(OPENML, "183")
+    assert (from_parquet.task, from_parquet.frame.shape) == ("regression", (4177, 8))
+    assert data_fingerprint(from_parquet) == data_fingerprint(from_arff)
+    assert list((tmp_path / "chosen").rglob("*.pq"))
+
+
+def test_so_do_sparse_rows_with_flags_and_gaps(publish):
+    nominal = {"class": ["a", "b"], "flag": ["False", "True"], "colour": ["red", "1"]}
+    table = pd.DataFrame(
+        {
+            "size": [0, 0.1, None, 1 / 3, 7] * 12,
+            "flag": [False, True, True, False] * 15,
+            "colour": pd.Categorical(["red", "1", None] * 20),
+            "class": pd.Categorical(["a", "b"] * 30),
+        }
+    )
+    table.to_parquet(parquet := io.BytesIO())
+    content = {
+        "relation": "blocks",
+        "attributes": [(name, nominal.get(name, "NUMERIC")) for name in table],
+        "data": [
+            {at: None if pd.isna(cell) else cell for at, cell in enumerate(row) if cell not in (0, "False")}
+            for row in table.astype({"flag": str}).itertuples(index=False)
+        ],
+    }
+    publish(30, None, parquet.getvalue())
+    publish(31, arff.dumps(content).encode(), format="Sparse_ARFF")
+    from_parquet, from_arff = load_pinned(OPENML, "30"), load_pinned(OPENML, "31")
+    assert from_parquet.frame.shape == (60, 3)
+    assert data_fingerprint(from_parquet) == data_fingerprint(from_arff)
+
+
+def test_an_unknown_id_is_one_line(site, recorded):
+    site.otherwise = Reply((recorded / "errors/data_delete_not_exist.xml").read_bytes(), 412)
+    with pytest.raises(slbench.InputError) as raised:
+        load_pinned(OPENML, "999")
+    assert str(raised.value) == 'Can\'t use openml:999: OpenML says "Dataset does not exist". Check the ID.'
+
+
+def test_a_silent_server_is_given_up_on(site, monkeypatch):
+    monkeypatch.setattr(openml_family, "SILENCE_SECONDS", 0.3)
+    site.otherwise = Reply(hang=True)
+    with pytest.raises(slbench.InputError, match=r"no answer in 0\.3 s"):
+        load_pinned(OPENML, "61")
+
+
+@pytest.mark.parametrize("identifier", ["iris", "-1", "1.5", "../2"])
+def test_an_id_is_a_number(site, identifier):
+    with pytest.raises(slbench.InputError, match="as in openml:31"):
+        load_pinned(OPENML, identifier)
+    assert not site.requested

@@ -1,0 +1,222 @@
+"""Both encoders, against `SentenceTransformer.encode`."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from slbench_text.checkpoint import locate
+from slbench_text.dct import Modes
+from slbench_text.plain_bert import plain_bert
+from slbench_text.pooling import Sentence
+from slbench_text.tokens import Tokens, load_encoder
+
+import slbench
+
+TEXTS = [
+    "A gorgeous, witty film.",
+    "",
+    " \t\n",
+    "Déjà VU — 日本語 🎬 naïve\x00\u200b",
+    "It says [SEP] and [PAD] aloud.",
+    "dull",
+    "fine",
+    "on and on " * 60,
+    "x" * 300,
+]
+
+
+def stock(model, max_length):
+    from sentence_transformers import SentenceTransformer
+
+    reference = SentenceTransformer(str(locate(str(model), None).folder), device="cpu")
+    reference.max_seq_length = max_length
+    return reference
+
+
+def assert_agrees(stage, route, max_length, prompt=None):
+    assert type(load_encoder(locate(str(stage.model), None), "float32", "cpu")).__name__ == route
+    texts = stage.transform(TEXTS)
+    expected = stock(stage.model, max_length).encode(TEXTS, prompt=prompt, output_value=None, batch_size=1)
+    sentences = np.array([output["sentence_embedding"].numpy() for output in expected])
+    assert_allclose(Sentence().transform(texts), sentences, atol=1e-5, rtol=0)
+    for tokens, output in zip(texts, expected, strict=True):
+        assert tokens.dtype == np.float32
+        assert_allclose(tokens, output["token_embeddings"].numpy(), atol=5e-5, rtol=0)
+    assert max(map(len, texts)) == stage.provenance()["max_length"] == max_length
+
+
+def test_the_default_model(downloaded):
+    assert_agrees(Tokens(downloaded()), "PackedEncoder", 128)
+
+
+def test_e5_gets_its_prefix(downloaded):
+    model = downloaded("intfloat/e5-small-v2")
+    assert_agrees(Tokens(model, max_length=48), "PackedEncoder", 48, prompt="query: ")
+    assert [Tokens(model, prompt=prompt).provenance()["prompt"] for prompt in (None, "")] == ["query: ", ""]
+
+
+@pytest.mark.parametrize(
+    ("settings", "route"),
+    [
+        ({"pooling": "mean"}, "PackedEncoder"),
+        ({"pooling": "cls"}, "PackedEncoder"),
+        ({"prompts": {"task": "say "}, "default_prompt_name": "task"}, "PackedEncoder"),
+        ({"pooling": "cls", "dense": True}, "GeneralEncoder"),
+        ({"pooling": ("max", "lasttoken")}, "GeneralEncoder"),
+        (
+            {"include_prompt": False, "prompts": {"task": "say "}, "default_prompt_name": "task"},
+            "GeneralEncoder",
+        ),
+        ({"truncate_dim": 4}, "GeneralEncoder"),
+    ],
+)
+def test_a_folder_with_any_pooling(save_model, settings, route):
+    assert_agrees(Tokens(save_model(**settings)), route, 40)
+
+
+def test_a_plain_transformers_folder(small_bert):
+    assert_agrees(Tokens(small_bert, max_length=20), "GeneralEncoder", 20)
+
+
+def test_a_static_model(small_bert, tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from tokenizers import Tokenizer
+
+    table = StaticEmbedding(Tokenizer.from_file(str(small_bert / "tokenizer.json")), embedding_dim=6)
+    model = SentenceTransformer(modules=[table], device="cpu")
+    model.save(str(tmp_path), create_model_card=False)
+    stage = Tokens(tmp_path, max_length=4)
+    texts = stage.transform(["dull", "", "abcdef"])
+    assert [tokens.shape for tokens in texts] == [(4, 6), (0, 6), (4, 6)]
+    assert_allclose(Sentence().transform(texts), model.encode(["dull", "", "abcd"]), atol=1e-6)
+    assert_allclose(texts[0].mean(axis=0), texts[0].sentence, atol=1e-6)
+    assert stage.review(["dull", "abcdef"])[0].startswith("1 of 2 texts")
+
+
+@pytest.mark.parametrize(
+    ("file", "change"),
+    [
+        ("config.json", {"hidden_act": "relu"}),
+        ("config.json", {"is_decoder": True}),
+        ("config.json", {"a_setting_from_next_year": 1}),
+        ("tokenizer_config.json", {"do_lower_case": False}),
+        ("tokenizer_config.json", {"truncation_side": "left"}),
+        ("sentence_bert_config.json", {"processing_kwargs": {"text": {"max_length": 9}}}),
+    ],
+)
+def test_a_setting_that_is_not_understood_takes_the_general_route(save_model, file, change):
+    folder = save_model()
+    assert plain_bert(folder)
+    (folder / file).write_text(json.dumps(json.loads((folder / file).read_text()) | change))
+    assert plain_bert(folder) is None
+
+
+def test_padding_never_reaches_the_spectrum(save_model):
+    stage = Tokens(save_model(dense=True))
+    alone, beside_a_longer_text = stage.transform(["ab"]), stage.transform(["ab", "a much longer text"])[:1]
+    assert_allclose(Modes().transform(beside_a_longer_text), Modes().transform(alone), atol=1e-5)
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_bfloat16_is_close_and_recorded(save_model, dense):
+    folder = save_model(dense=dense)
+    half = Tokens(folder, precision="bfloat16")
+    rough, exact = (Sentence().transform(stage.transform(TEXTS)) for stage in (half, Tokens(folder)))
+    assert 1e-5 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.03
+    assert half.provenance()["precision"] == "bfloat16"
+
+
+@given(st.lists(st.integers(1, 30)), st.integers(1, 60))
+def test_batches_hold_each_text_once_within_the_budget(lengths, budget):
+    from slbench_text.packed import batches
+
+    made = list(batches(lengths, budget))
+    assert sorted(position for batch in made for position in batch) == list(range(len(lengths)))
+    assert all(len(batch) == 1 or sum(lengths[position] for position in batch) <= budget for batch in made)
+
+
+def test_long_texts_go_through_either_encoder_within_its_budget(save_model, monkeypatch):
+    from slbench_text import general, packed
+
+    texts, sizes = ["on and on " * 60] * 120, []
+    forward = packed.PackedEncoder.forward
+    monkeypatch.setattr(
+        packed.PackedEncoder,
+        "forward",
+        lambda self, ids: sizes.append(sum(map(len, ids))) or forward(self, ids),
+    )
+    Tokens(save_model()).transform(texts)
+    assert max(sizes) <= packed.TOKEN_BUDGET < sum(sizes) == 120 * 40
+
+    sizes.clear()
+    folder = save_model(dense=True, name="dense")
+    transformer = load_encoder(locate(str(folder), None), "float32", "cpu").model[0]
+    transformer.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0]["input_ids"].numel()))
+    Tokens(folder).transform(texts)
+    assert max(sizes) <= general.TOKEN_BUDGET["cpu"] < sum(sizes) == 120 * 40
+
+
+def test_review_counts_the_texts_that_are_cut(small_bert):
+    texts = ["abc", "abcdefgh", "abcdefghijkl", ""]  # 5, 10, 14 and 2 tokens
+    assert Tokens(small_bert, max_length=14).review(texts) == []
+    assert Tokens(small_bert, max_length=10).review(texts) == [
+        "1 of 4 texts are cut to 10 tokens, which loses 12.9% of all tokens. Raise max_length to read more."
+    ]
+    assert Tokens(small_bert, max_length=10, prompt="a ").review(texts)[0].startswith("2 of 4")
+
+
+def test_a_folder_is_recorded_by_name_and_content(save_model, tmp_path):
+    folder = save_model()
+    before, first = Tokens(folder).provenance(), Tokens(folder).transform(["ab"])[0].sentence
+    assert before["model"] == "mine"
+    assert str(tmp_path) not in str(before)
+    assert Tokens(save_model(name="copy")).provenance()["revision"] == before["revision"]
+    save_model(pooling="cls")
+    assert Tokens(folder).provenance()["revision"] != before["revision"]
+    assert not np.allclose(Tokens(folder).transform(["ab"])[0].sentence, first)
+
+
+def test_the_default_model_needs_neither_the_network_nor_slow_imports(downloaded, monkeypatch):
+    downloaded()
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    script = """
+import sys
+import slbench_text.dct, slbench_text.pooling, slbench_text.tfidf
+from slbench_text.tokens import Tokens
+slow = {"torch", "sklearn", "scipy", "transformers", "sentence_transformers"}
+Tokens().provenance(), Tokens().review(["a"])
+print(*slow & set(sys.modules))
+Tokens().transform(["a"])
+print(*slow & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).splitlines() == ["", "torch"]
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"precision": "float16"}, "float32 or bfloat16"),
+        ({"max_length": 0}, "max_length must be a whole number"),
+        ({"max_length": "long"}, "max_length must be a whole number"),
+        ({"model": "./no/such/folder"}, "No folder"),
+        ({"model": "."}, "No model in the folder"),
+        ({"model": ".", "revision": "main"}, "no revisions"),
+    ],
+)
+def test_a_bad_parameter_is_an_input_error(params, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(slbench.InputError, match=message):
+        Tokens(**params).provenance()
+
+
+def test_damaged_weights_are_an_input_error(save_model):
+    folder = save_model()
+    (folder / "model.safetensors").write_bytes(b"version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(slbench.InputError, match=r'load model "mine"[^\n]*$'):
+        Tokens(folder).transform(["ab"])
