@@ -7,11 +7,11 @@ from typing import Any
 from slbench import InputError
 
 
-def counts(**parameters: Any) -> None:
-    """Refuse any that is not a whole number from 1 up."""
+def counts(least: int = 1, /, **parameters: Any) -> None:
+    """Refuse any that is not a whole number from `least` up."""
     for name, value in parameters.items():
-        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-            raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+            raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
 
 
 def within(low: float, high: float, **parameters: Any) -> None:

@@ -43,7 +43,7 @@ class Trained(Learner):
 
     def _learn(self, sample: Sample, root: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         counts(hidden=self.hidden, depth=self.depth, steps=self.steps, batch=self.batch)
-        counts(**{"dimension + spare": self.dimension + self.spare})
+        counts(0, spare=self.spare)
         within(0, inf, rate=self.rate)
         from slbench_contexture.learners import networks, objectives, training
 
