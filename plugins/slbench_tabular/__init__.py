@@ -51,7 +51,11 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         on="frame",
         supervised=True,
         scale="global",
-        candidates={"pairs": [0, 24, 96, 384]},
+        candidates=[
+            # The standardised columns alone, for tables where nothing does better than a line.
+            {"pairs": 0, "cosines": False, "steps": False, "relevance": False},
+            *({"pairs": pairs} for pairs in (0, 24, 96, 384)),
+        ],
         summary="Cosines, steps at learned thresholds, and their products",
         width=lambda columns: columns + 10 * min(columns, 32) + 96,
         cost=lambda rows, columns: 0.03 + rows * (2e-5 + 1e-6 * min(columns, 100) + 1e-7 * columns),

@@ -28,6 +28,7 @@ class Parts:
     pairs: int
     order: int
     ranks: float
+    relevance: bool
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def learn(X: np.ndarray, names: list[str], targets: np.ndarray, parts: Parts) ->
     columns = columns.with_axes(X, sorted(curved), parts.ranks)
     model = Model(Rows(X, columns), targets)
 
-    _add_smooth(model, sorted(straight[:MOST_MODELLED]), parts.modes)
+    _add_smooth(model, sorted(straight[:MOST_MODELLED]), parts)
     usual = np.median(model.variances[1 : 1 + min(len(straight), MOST_MODELLED)]) if straight else 0.0
     thresholds = _add_steps(model, parts)
     atoms = [atom for j in curved for atom in _factors(j, thresholds[j], parts)]
@@ -81,13 +82,18 @@ def _by_relevance(X: np.ndarray, columns: Columns, targets: np.ndarray) -> list[
     return [j for j in np.argsort(-relevance, kind="stable").tolist() if columns.low[j] < columns.high[j]]
 
 
-def _add_smooth(model: Model, straight: list[int], modes: int) -> None:
+def _add_smooth(model: Model, straight: list[int], parts: Parts) -> None:
+    def group(j: int) -> int | None:
+        return j if parts.relevance else None
+
     axes = model.rows.columns.axes
-    model.add([Feature((Atom(j, "linear"),), "linear", j) for j in straight], 0.5 / max(len(straight), 1))
+    model.add(
+        [Feature((Atom(j, "linear"),), "linear", group(j)) for j in straight], 0.5 / max(len(straight), 1)
+    )
     cosines = [
-        Feature((Atom(j, "cos", k),), "cos", j, k**-DECAY)
+        Feature((Atom(j, "cos", k),), "cos", group(j), k**-DECAY)
         for j, axis in axes.items()
-        for k in range(1, modes + 1)
+        for k in range(1, parts.modes + 1)
         if k < axis.distinct
     ]
     model.add(cosines, 0.2 / max(len(axes), 1))

@@ -32,6 +32,7 @@ class S3M(TransformerMixin, BaseEstimator):
         modes: Cosine modes a column.
         thresholds: The most thresholds a column; each gives a sigmoid in four bandwidths.
         linear, cosines, steps: False leaves that part out, of the products too. Categories always stay.
+        relevance: False gives every column's line the same size, and likewise its cosines.
         ranks: From 0 to 1, how far a column's position u follows its ranks rather than its range.
         task: "classification", "regression", or "auto" to go by the type of `y`.
 
@@ -51,6 +52,7 @@ class S3M(TransformerMixin, BaseEstimator):
         linear: bool = True,
         cosines: bool = True,
         steps: bool = True,
+        relevance: bool = True,
         ranks: float = 0.5,
         task: str = "auto",
     ) -> None:
@@ -61,6 +63,7 @@ class S3M(TransformerMixin, BaseEstimator):
         self.linear = linear
         self.cosines = cosines
         self.steps = steps
+        self.relevance = relevance
         self.ranks = ranks
         self.task = task
 
@@ -97,13 +100,13 @@ class S3M(TransformerMixin, BaseEstimator):
         for name, most in ("pairs", MOST_PAIRS), ("modes", MOST_PER_COLUMN), ("thresholds", MOST_PER_COLUMN):
             if getattr(self, name) > most:
                 raise InputError(f"{name} can be at most {most}; got {getattr(self, name)}.")
-        for name in "linear", "cosines", "steps":
+        for name in "linear", "cosines", "steps", "relevance":
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be true or false; got {getattr(self, name)!r}.")
         if not isinstance(self.ranks, Real) or not 0 <= float(self.ranks) <= 1:
             raise InputError(f"ranks must be a number from 0 to 1; got {self.ranks!r}.")
         modes, thresholds = self.modes if self.cosines else 0, self.thresholds if self.steps else 0
-        return Parts(self.linear, modes, thresholds, self.pairs, self.order, self.ranks)
+        return Parts(self.linear, modes, thresholds, self.pairs, self.order, self.ranks, self.relevance)
 
     def _numbers(self, X: Any) -> np.ndarray:
         """Raw's columns, then where it filled gaps in numbers: that a value is missing may itself tell."""

@@ -9,6 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
+from slbench_tabular import slbench_representations
 from slbench_tabular.s3m import S3M
 
 from slbench import InputError
@@ -122,6 +123,14 @@ def test_missing_unseen_and_far_values_stay_finite_and_only_lines_extrapolate(pe
     features = basis.transform(odd)
     assert np.isfinite(features).all(axis=None)
     assert features.columns[features.iloc[0] != features.iloc[1]].tolist() == ["age"]
+
+
+def test_the_first_candidate_is_the_standardised_table(rng):
+    X = rng.lognormal(size=(100, 600))
+    (s3m,) = (found for found in slbench_representations() if found.name == "s3m")
+    features = S3M(**s3m.candidates[0]).set_output(transform="pandas").fit_transform(X, X[:, 0])
+    features = features[[f"x{j}" for j in range(600)]].to_numpy()
+    np.testing.assert_allclose(features / features.std(), scale(X), atol=1e-4)
 
 
 def test_that_a_number_is_missing_is_a_feature(rng):
