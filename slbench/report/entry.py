@@ -6,6 +6,7 @@ from statistics import median_low
 
 from slbench.report.table import Column, Table, Value, bounded
 from slbench.results.rerun import extra_heads
+from slbench.results.rows import protocol_in_effect
 from slbench.results.rules import encoders
 from slbench.results.schema import Cell, Curve, Figure, Manifest, Search
 from slbench.stats.places import FOLDS
@@ -27,7 +28,7 @@ def about_table(manifest: Manifest, name: str, state: str) -> Table:
         "state": state if manifest.status == "complete" else "incomplete",
         "labels": "supervised" if manifest.supervised else "label-free",
         "suite": manifest.suite,
-        "protocol": manifest.protocol + ("" if manifest.protocol_heads else ", with other heads"),
+        "protocol": protocol_in_effect(manifest),
         "author": manifest.author,
         "encoder": ", ".join(encoders(manifest)),
         "its training": manifest.encoder_training,

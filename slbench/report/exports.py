@@ -47,7 +47,7 @@ def records(table: Table) -> list[dict[str, Any]]:
 
 
 def _fields(table: Table) -> dict[str, tuple[int, str]]:
-    fields = {}
+    fields: dict[str, tuple[int, str]] = {}
     for at, column in enumerate(table.columns):
         if not column.display_only:
             compound = (row[at] for row in table.rows)
@@ -64,7 +64,7 @@ def _part(value: Any, part: str) -> Any:
 def _csv(rows: list[dict[str, Any]], keys: list[str]) -> str:
     keys = list(dict.fromkeys(keys))
     text = io.StringIO()
-    lines = [keys, *([row.get(key) for key in keys] for row in rows)] if keys else []
+    lines: list[list[Any]] = [keys, *([row.get(key) for key in keys] for row in rows)] if keys else []
     csv.writer(text, lineterminator="\n").writerows(map(_no_formula, line) for line in lines)
     return text.getvalue()
 

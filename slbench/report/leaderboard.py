@@ -113,7 +113,7 @@ def readme(rankings: Sequence[Ranking]) -> str:
 
 
 def print_standing(board: Place, suite: Suite | str, entries: Collection[Path | str] = ()) -> None:
-    """After a submission: the leaders, and these entries (folders or specs) in bold among their neighbours."""
+    """The leaders, and these new entries (folders or specs) in bold among their neighbours."""
     found = read_leaderboard(board, suite if isinstance(suite, str) else suite.label)
     names = {entry.name if isinstance(entry, Path) else entry for entry in entries}
     tables = []

@@ -7,7 +7,7 @@ from statistics import stdev
 from slbench.errors import InputError
 from slbench.results.entries import Entry
 from slbench.results.ranked import estimate
-from slbench.results.rows import cell_conditions
+from slbench.results.rows import cell_conditions, protocol_in_effect
 from slbench.results.schema import Cell
 from slbench.stats.ranking import Estimate, mean
 
@@ -53,8 +53,8 @@ def line_ups(meanings: Sequence[Sequence[Entry]]) -> list[list[Entry]]:
 def compare(entries: Sequence[Entry], side: str = "linear") -> Comparison:
     """Each entry's best head of one side, on the datasets that all have under the same conditions."""
     manifests = [entry.manifest() for entry in entries]
-    if len(protocols := sorted({manifest.protocol for manifest in manifests})) > 1:
-        raise InputError(f"These results follow different protocols ({', '.join(protocols)}). Rerun on one.")
+    if len(protocols := sorted(set(map(protocol_in_effect, manifests)))) > 1:
+        raise InputError(f"These results follow different protocols ({'; '.join(protocols)}). Rerun on one.")
     draws = [entry.draws() for entry in entries]
     scored = [
         {cell_conditions(cell): cell for cell in manifest.cells if own.get(cell.dataset, {}).get(side)}

@@ -29,13 +29,19 @@ def cell_conditions(cell: Cell) -> tuple[str, ...]:
     return cell.dataset, cell.data_fingerprint, cell.folds_fingerprint, cell.metric
 
 
+def protocol_in_effect(manifest: Manifest) -> str:
+    """Two bundles can be compared only if this is equal: a best score depends on the heads that took part."""
+    heads = sorted({name for cell in manifest.cells for name, head in cell.heads.items() if not head.extra})
+    return manifest.protocol + ("" if manifest.protocol_heads else f" with --heads {','.join(heads)}")
+
+
 def describe(manifest: Manifest) -> Row:
     """The part of a row of `runs` that comes from the manifest."""
     named = {"representation", "supervised", "author", "suite", "protocol", "status"}
     return manifest.model_dump(include=named) | {
         "created": manifest.created.astimezone(UTC).replace(tzinfo=None),
         "encoder": ", ".join(encoders(manifest))[:200] or None,
-        "conditions": digest(manifest.protocol, sorted(map(cell_conditions, manifest.cells)))[:12],
+        "conditions": digest(protocol_in_effect(manifest), sorted(map(cell_conditions, manifest.cells)))[:12],
     }
 
 

@@ -30,12 +30,13 @@ def broken_rules(manifest: Manifest, suite: Suite, protocol: Protocol) -> Iterat
     if encoders(manifest) and not (manifest.encoder_training or "").strip():
         yield "It does not say what training its encoder had on the suite's data."
 
+    cap = min(filter(None, (suite.rows, protocol.rows)), default=None)
     cells = {cell.dataset: cell for cell in manifest.cells}
     for member in suite.datasets:
         if (cell := cells.pop(member.name, None)) is None:
             yield f"{member.name}: the dataset is missing."
         else:
-            reasons = (*_data(cell, member, suite.rows or protocol.rows), *_heads(cell, protocol))
+            reasons = (*_data(cell, member, cap), *_heads(cell, protocol))
             yield from (f"{member.name}: {reason}" for reason in reasons)
     yield from (f"{name}: the dataset is not in {suite.label}." for name in cells)
 

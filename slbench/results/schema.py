@@ -9,7 +9,7 @@ from slbench.plugin.components import Task
 
 FORMAT = 1
 
-Name = Annotated[str, Field(min_length=1, max_length=1000)]
+Name = Annotated[str, Field(min_length=1, max_length=2000)]
 Prose = Annotated[str, Field(max_length=10_000)]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 Count = Annotated[int, Field(ge=0, le=1_000_000_000)]

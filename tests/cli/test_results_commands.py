@@ -88,6 +88,9 @@ def test_compare_leaves_out_what_was_scored_differently(output):
     save_run(make_bundle("full", protocol="standard@1"))
     with pytest.raises(InputError, match="different protocols"):
         output("compare", "raw", "full")
+    save_run(make_bundle("picked", about={"protocol_heads": False}))
+    with pytest.raises(InputError, match="with --heads"):
+        output("compare", "raw", "picked")
 
 
 def test_show(output):
