@@ -56,12 +56,12 @@ def learn(X: np.ndarray, names: list[str], targets: np.ndarray, parts: Parts) ->
     model = Model(Rows(X, columns), targets)
 
     _add_smooth(model, sorted(straight[:MOST_MODELLED]), parts)
-    usual = np.median(model.variances[1 : 1 + min(len(straight), MOST_MODELLED)]) if straight else 0.0
     thresholds = _add_steps(model, parts)
     atoms = [atom for j in curved for atom in _factors(j, thresholds[j], parts)]
     variances = _add_products(model, atoms + [Atom(j, "flag") for j in flags], parts)
 
     rest = sorted(straight[MOST_MODELLED:])
+    usual = np.median(variances[1 : 1 + MOST_MODELLED]) if rest else 0.0
     terms = [feature.term for feature in model.features] + [(Atom(j, "linear"),) for j in rest]
     scales = np.sqrt(np.r_[variances, np.full(len(rest), usual)])
     # The leading constant is kept only where there is nothing else.
