@@ -27,7 +27,7 @@ def spelt(cell: Any) -> str:
     if isinstance(cell, str):
         # Half of an emoji, as JSON can hold it, has no UTF-8 form.
         return cell if cell.isascii() else cell.encode(errors="replace").decode()
-    if isinstance(cell, float | np.floating) and cell.is_integer() and abs(cell) < 2**63:
+    if isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 2**63:
         return str(int(cell))
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")

@@ -107,7 +107,8 @@ def _since_midnight(times: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(times)
     cells = "2000-01-01 " + pd.Series(distinct).str.upper()
     values = _parsed(cells, format="ISO8601")
-    values = values.fillna(_parsed(cells.where(values.isna()), format="mixed"))
+    for spelling in ("%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %H:%M:%S", "mixed"):
+        values = values.fillna(_parsed(cells.where(values.isna()), format=spelling))
     return spread(values - pd.Timestamp("2000-01-01"), codes, times.index)
 
 

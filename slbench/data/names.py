@@ -77,7 +77,7 @@ def _find(asked: str, table: pd.DataFrame) -> str:
     alike = [column for column in table.columns if column.casefold() == name.casefold()]
     if len(alike) == 1:
         return alike[0]
-    top = strings(pd.Series(table.iloc[:3].to_numpy(object).ravel(), dtype=object))
+    top = strings(pd.Series(table.iloc[:10].to_numpy(object).ravel(), dtype=object))
     if (top.str.casefold() == name.casefold()).any():
         raise InputError(
             f'No column "{shown(name)}", but a cell below the first row says so. '

@@ -95,11 +95,13 @@ def _merged(text: pd.Series) -> tuple[pd.Series, list[str]]:
     """Each label in its commonest spelling."""
     counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     commonest: dict[str, str] = {}
-    spelling = {
-        label: commonest.setdefault("".join(label.casefold().split()), label) for label in counts.index
-    }
+    spelling = {label: commonest.setdefault(_key(label), label) for label in counts.index}
     changed = [f"{label} → {usual}" for label, usual in spelling.items() if label != usual]
     return (text.map(spelling), [listed("Merged labels", changed)]) if changed else (text, [])
+
+
+def _key(label: str) -> str:
+    return "".join(label.casefold().split()).removesuffix(".0")
 
 
 def _too_many_classes(name: str, counts: pd.Series, numeric: bool) -> InputError:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from slbench.data.formats.decoding import Text, decode
 from slbench.data.formats.grid import Grid, table_in
+from slbench.data.numbers import is_number
 from slbench.errors import InputError
 
 # A tie goes to the first: commas are the likeliest to stand inside cells.
@@ -23,8 +24,7 @@ def read_delimited(path: Path) -> pd.DataFrame:
     text = decode(path)
     previous = csv.field_size_limit(_LONGEST_CELL)
     try:
-        regularity = {separator: _regularity(text, separator) for separator in _SEPARATORS}
-        separator = max(regularity, key=regularity.__getitem__) if any(regularity.values()) else ","
+        separator = _separator(text)
         grid = _grid(text, separator)
     finally:
         csv.field_size_limit(previous)
@@ -34,6 +34,14 @@ def read_delimited(path: Path) -> pd.DataFrame:
 
 def _reader(text: Text, separator: str, **dialect: Any) -> Any:
     return csv.reader(text.lines(), delimiter=separator, skipinitialspace=True, **dialect)
+
+
+def _separator(text: Text) -> str:
+    header, *rest = [line.strip() for line in islice(text.lines(), 100)] or [""]
+    if "," not in header and any(rest) and is_number(pd.Series(filter(None, rest), dtype="str")).all():
+        return ";"  # One column of numbers, whose commas separate nothing.
+    regularity = {separator: _regularity(text, separator) for separator in _SEPARATORS}
+    return max(regularity, key=regularity.__getitem__) if any(regularity.values()) else ","
 
 
 def _regularity(text: Text, separator: str) -> float:

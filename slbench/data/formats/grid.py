@@ -9,14 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slbench.data import limits
-from slbench.data.cells import DASHES, MISSING_AMONG_VALUES, PADDING
+from slbench.data.cells import PADDING
+from slbench.data.formats.header import find_header
 from slbench.data.names import unique_names
-from slbench.data.numbers import decimal_mark, is_number, plain_numbers
+from slbench.data.numbers import decimal_mark, plain_numbers
 from slbench.data.origin import Origin
 from slbench.data.wording import counted, listed
 from slbench.errors import InputError
 
-_TOP_ROWS = 100
+_TOP_ROWS = 50
 _TOTALS = {
     "total",
     "totals",
@@ -65,7 +66,7 @@ def table_in(grid: Grid, notes: list[str], usual_mark: str | None = ".") -> pd.D
     used = np.flatnonzero(grid.filled)
     if not len(used):
         return pd.DataFrame()
-    header, units = _header(grid, used[:_TOP_ROWS])
+    header, units = find_header(used[:_TOP_ROWS], [grid.row(row) for row in used[:_TOP_ROWS]])
     names = grid.row(header)
     rows = used[used > header][int(units) :]
     rows = _without_footer(grid, rows[~_repeats(grid, rows, names)], len(names))
@@ -84,36 +85,6 @@ def table_in(grid: Grid, notes: list[str], usual_mark: str | None = ".") -> pd.D
     mark = decimal_mark(columns.values(), usual_mark)
     table = pd.DataFrame({name: plain_numbers(cells, mark) for name, cells in columns.items()}, copy=False)
     return Origin(tuple(notes), mark, rows + 1).attach(table)
-
-
-def _header(grid: Grid, top: np.ndarray) -> tuple[int, bool]:
-    """The row of column names, and whether a row of units follows it."""
-    width = np.bincount(grid.widths[top]).argmax()
-    fullest = min(grid.filled[top].max(), width)
-    rows = [grid.row(row) for row in top[:30]]
-
-    def is_title(cells: list[str], filled: int) -> bool:
-        if cells[0].startswith("#") and len(cells) != width:
-            return True
-        over_an_index = not cells[0] and filled + 1 == fullest == width
-        return 2 * filled <= fullest and not over_an_index
-
-    first = next((at for at, cells in enumerate(rows) if not is_title(cells, grid.filled[top[at]])), 0)
-    if len(rows) < first + 6:
-        return top[first], False
-    cells = np.array([(row + [""] * width)[:width] for row in rows[first : first + 12]], dtype=object)
-    flat = pd.Series(cells.ravel(), dtype="str")
-    number = is_number(flat).to_numpy(bool).reshape(cells.shape)
-    word = ~number & ~flat.str.lower().isin(MISSING_AMONG_VALUES).to_numpy(bool).reshape(cells.shape)
-    numeric = number[3:].any(axis=0) & ~word[3:].any(axis=0)
-    if not numeric.any():
-        return top[first], False
-    # Names of groups of columns have gaps or repeats, and the row below them has none.
-    at = int(word[1, numeric].all() and len(set(cells[1]) - {""}) > len(set(cells[0]) - {""}))
-    words_for_numbers = numeric.sum() > 1 and word[at + 1, numeric].all()
-    is_unit = numeric & (word[at + 1] | np.isin(cells[at + 1], DASHES))
-    only_units = width > 1 and (is_unit | (cells[at + 1] == "")).all()
-    return top[first + at], bool(not number[at + 1].any() and (words_for_numbers or only_units))
 
 
 def _repeats(grid: Grid, rows: np.ndarray, names: list[str]) -> np.ndarray:
@@ -144,9 +115,9 @@ def _fitted_names(grid: Grid, rows: np.ndarray, names: list[str]) -> list[str]:
     """A name for each cell of a row. Cells beyond the names mean that a row was split wrongly."""
     long = rows[grid.widths[rows] > len(names)]
     if len(long) == len(rows) > 0 and (grid.widths[rows] == len(names) + 1).all():
-        first = grid.column(0, rows)
-        if first.is_unique and grid.column(len(names), rows).count():
-            return ["", *names]  # R gives its row names no heading.
+        first = pd.to_numeric(grid.column(0, rows), errors="coerce")
+        if len(names) > 1 and (first.diff()[1:] >= 1).all() and grid.column(len(names), rows).count():
+            return ["", *names]  # R gives its row numbers no heading.
     for position in range(len(names), grid.widths[long].max(initial=0)):
         if (extra := grid.column(position, long).notna().to_numpy()).any():
             row = long[extra.argmax()]

@@ -59,7 +59,7 @@ def _records(text: Text) -> Iterator[tuple[int, Any]]:
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     if dict not in map(type, record.values()):
         return record
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, cell in record.items():
         flat |= (
             {f"{name}.{key}": x for key, x in _flat(cell).items()} if isinstance(cell, dict) else {name: cell}

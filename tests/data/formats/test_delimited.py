@@ -38,6 +38,10 @@ def test_a_gap_in_a_single_column_keeps_its_place(read):
     assert read("y\na\n\nb\n\n")["y"].fillna("gap").tolist() == ["a", "gap", "b"]
 
 
+def test_a_single_column_with_decimal_commas(read):
+    assert read("y\n1,5\n2,25\n")["y"].tolist() == ["1,5", "2,25"]
+
+
 def test_first_and_last_rows_with_gaps_are_data(read):
     table = read("text,stars\nno stars yet,\n" + "fine,1\n" * 8 + "none here,\n")
     assert table["text"].iloc[[0, -1]].tolist() == ["no stars yet", "none here"]
@@ -51,6 +55,7 @@ def test_long_identifiers_keep_their_digits(read):
 
 def test_repeated_and_empty_names(read):
     assert read("a,a,,b\n1,2,3,4\n").columns.tolist() == ["a", "a (2)", "unnamed 3", "b"]
+    assert read("a,,,,y\n" + "1,2,3,4,5\n" * 9).columns[[0, -1]].tolist() == ["a", "y"]
 
 
 @pytest.mark.parametrize(
