@@ -1,4 +1,4 @@
-"""The error that users see."""
+"""The errors that users see."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input. The message is one line that names the cause and, where it can, the fix."""
+
+
+class DiskError(OSError):
+    """The cache can't be written, so the run can't go on. What was finished is kept."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -35,6 +35,7 @@ class Data:
         time: int64 ranks in time; tied rows have equal ranks.
         metric: The default metric for this data.
         notes: The look at the data, a line each.
+        row_numbers: For each position in the source, the number by which a user finds that row in the file.
     """
 
     name: str
@@ -51,6 +52,8 @@ class Data:
     notes: tuple[str, ...] = ()
     synthetic: bool = False
     credit: str = ""
+    text_columns: tuple[str, ...] = ()
+    row_numbers: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)

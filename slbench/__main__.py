@@ -1,0 +1,3 @@
+from slbench.cli.main import main
+
+raise SystemExit(main())

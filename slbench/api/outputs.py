@@ -1,0 +1,65 @@
+"""The files that a run can write: checked before it starts, and replaced only once they are whole."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import cloudpickle
+
+from slbench.api.report import Report
+from slbench.api.study import Study
+from slbench.errors import InputError
+from slbench.plugin.nodes import Input, walk
+from slbench.report.exports import _no_formula as no_formula
+
+
+def check_paths(paths: Sequence[Path | None], source: Path) -> None:
+    named = [path for path in paths if path is not None]
+    for path in named:
+        if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+            raise InputError(
+                f"Can't write {path}: it must be a file in a folder that exists and is writable."
+            )
+        if path.exists() and source.exists() and path.samefile(source):
+            raise InputError(f"{path} is the data itself, and would be overwritten. Choose another name.")
+    if len({path.resolve() for path in named}) < len(named):
+        raise InputError("Two outputs have the same name. Give each its own.")
+
+
+def check_model(study: Study) -> None:
+    if len(study.source.problems) > 1:
+        raise InputError("--save-model needs one dataset, not a suite.")
+    for cell in study.cells:
+        reads_source = any(Input("source") in walk(tree) for tree in cell.plan.representation.trees)
+        if reads_source and cell.problem.data.vectors.columns.empty:
+            raise InputError(
+                f"{cell.plan.representation.spec} has vectors for these rows alone, so a saved model could "
+                "predict no others. Put the vectors in a column of the table."
+            )
+
+
+def write_predictions(report: Report, path: Path) -> None:
+    table = report.predictions()
+    if path.suffix.lower() in (".parquet", ".pq"):
+        # Over a suite, one column may hold both classes and numbers.
+        mixed = {name: "str" for name, dtype in table.dtypes.items() if dtype.kind == "O"}
+        _replace(path, table.astype(mixed).to_parquet)
+        return
+    for name in table.select_dtypes(exclude="number"):
+        table[name] = table[name].map({value: no_formula(value) for value in table[name].unique()})
+    table = table.rename(columns=no_formula)
+    _replace(path, lambda draft: table.to_csv(draft, index=False, sep="\t" if path.suffix == ".tsv" else ","))
+
+
+def write_model(report: Report, path: Path) -> None:
+    content = cloudpickle.dumps(report.model())
+    _replace(path, lambda draft: draft.write_bytes(content))
+
+
+def _replace(path: Path, write: Callable[[Path], object]) -> None:
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        write(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,185 @@
+"""From what the user names or passes to datasets with their folds."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slbench.api.options import Options
+from slbench.data.fingerprint import data_fingerprint
+from slbench.data.folds import Layout, assign_folds
+from slbench.data.model import Data, Roles
+from slbench.data.pinned import load_pinned
+from slbench.data.prepare import prepare
+from slbench.data.read import read_table
+from slbench.errors import InputError, unknown
+from slbench.plugin.discovery import installed
+from slbench.registry import Member, Protocol, Suite, find_protocol, find_suite, suites
+from slbench.stats.metrics import METRICS
+from slbench.stats.predictions import folds_fingerprint
+
+_TARGET = "target"
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A dataset's rows under the cap, with their folds. `whole` is the dataset before the cap."""
+
+    whole: Data
+    layout: Layout
+    metric: str
+    reference: str
+
+    @property
+    def file_rows(self) -> np.ndarray:
+        numbers = self.whole.row_numbers
+        return np.arange(1, self.whole.source_rows + 1) if numbers is None else numbers
+
+    @cached_property
+    def data(self) -> Data:
+        return self.whole if len(self.layout.kept) == len(self.whole) else self.whole.take(self.layout.kept)
+
+    @cached_property
+    def fingerprints(self) -> tuple[str, str]:
+        """Of the data, and of its targets and folds."""
+        return data_fingerprint(self.data), folds_fingerprint(
+            self.data.y, self.layout.folds, self.layout.units
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        capped = [f"Using a sample of {len(self.data):,} rows."] * (len(self.data) < len(self.whole))
+        return [*self.whole.notes, *capped, *self.layout.notes]
+
+
+@dataclass(frozen=True)
+class Source:
+    problems: list[Problem]
+    protocol: Protocol
+    suite: Suite | None = None
+
+
+def open_source(on: Any, options: Options) -> Source:
+    """`on` is a suite, a dataset's name, a path, a data frame, or `(X, y)`."""
+    suite = on if isinstance(on, Suite) else _named_suite(on)
+    protocol = find_protocol(options.scoring.protocol or (suite.protocol if suite else "standard"))
+    caps = [options.scoring.rows, protocol.rows, suite.rows if suite else None]
+    cap = min((rows for rows in caps if rows is not None), default=None)
+    if suite is None:
+        data = _load(on, options.roles)
+        reference = protocol.reference["table" if data.texts is None else "text"]
+        return Source([_problem(data, cap, options.scoring.metric, reference)], protocol)
+    _refuse_roles(options.roles, suite.name)
+    problems = []
+    for member in suite.datasets:
+        metric = options.scoring.metric or member.metric
+        problems.append(_problem(_load_member(member, suite), cap, metric, suite.reference))
+        if cap == suite.rows:
+            _check_pins(problems[-1], member, suite)
+    return Source(problems, protocol, suite)
+
+
+def _named_suite(on: Any) -> Suite | None:
+    if not isinstance(on, str | os.PathLike):
+        return None
+    name = os.fspath(on)
+    known = isinstance(on, str) and any(name in (suite.name, suite.label) for suite in suites())
+    return find_suite(name) if known or name.endswith(".toml") else None
+
+
+def _problem(data: Data, cap: int | None, metric: str | None, reference: str) -> Problem:
+    metric = metric or data.metric
+    if metric not in METRICS:
+        raise unknown("metric", metric, METRICS)
+    if METRICS[metric].task != data.task:
+        fitting = ", ".join(name for name, other in METRICS.items() if other.task == data.task)
+        raise InputError(
+            f"{data.name} is a {data.task} task, so the metric can't be {metric}. Use: {fitting}."
+        )
+    return Problem(data, assign_folds(data, cap), metric, reference)
+
+
+def _load(on: Any, roles: Roles) -> Data:
+    if isinstance(on, tuple) and len(on) == 2:
+        table, roles = _from_arrays(*on, roles)
+        return prepare(table, roles, "data")
+    if isinstance(on, pd.DataFrame):
+        return prepare(on, roles, "data")
+    if not isinstance(on, str | os.PathLike):
+        raise InputError(f"The data is a {type(on).__name__}. Pass a name, a path, a data frame or (X, y).")
+    path, name = Path(on).expanduser(), os.fspath(on)
+    if isinstance(on, str) and not (path.suffix or os.path.isfile(path) or len(path.parts) > 1):  # noqa: PTH113
+        data = _load_named(name)
+        _refuse_roles(roles, name)
+        return data
+    return prepare(read_table(path), roles, path.name)
+
+
+def _load_named(name: str) -> Data:
+    family, colon, argument = name.partition(":")
+    catalogue = installed()
+    names = [*catalogue.entries["dataset"], *(suite.name for suite in suites())]
+    if family not in names and not any(plugin.problems for plugin in catalogue.plugins):
+        raise unknown("dataset, suite or file", name, names)
+    dataset = catalogue.find("dataset", family).component
+    if dataset.family != bool(colon):
+        raise InputError(
+            f'Write "{family}:ID".' if dataset.family else f'"{family}" takes nothing after a colon.'
+        )
+    return replace(load_pinned(dataset, argument or None), name=name)
+
+
+def _load_member(member: Member, suite: Suite) -> Data:
+    if member.file is None:
+        return _load_named(member.name)
+    roles = Options.of(
+        target=member.target,
+        task=member.task,
+        text=member.text,
+        group=member.group,
+        time=member.time,
+        drop=member.drop,
+    ).roles
+    return prepare(read_table(suite.path.parent / member.file), roles, member.name)
+
+
+def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:
+    pins = (member.data_fingerprint, member.folds_fingerprint)
+    for what, pinned, found in zip(("data", "folds"), pins, problem.fingerprints, strict=True):
+        if pinned not in (None, found):
+            raise InputError(
+                f"{member.name} is not what {suite.label} pins: its {what} fingerprint is {found}, not {pinned}."
+            )
+
+
+def _refuse_roles(roles: Roles, name: str) -> None:
+    if given := [role for role, value in vars(roles).items() if value]:
+        raise InputError(f"{name} fixes its own columns and task, so --{given[0]} does not apply to it.")
+
+
+def _from_arrays(X: Any, y: Any, roles: Roles) -> tuple[pd.DataFrame, Roles]:
+    """A table of X and y, matched by position. One string for each row is text."""
+    if not isinstance(X, pd.DataFrame):
+        values = X.toarray() if hasattr(X, "toarray") else X
+        if len(values) and isinstance(next(iter(values)), str):
+            X, roles = pd.DataFrame({"text": list(values)}), replace(roles, text=("text",))
+        elif np.ndim(values) in (1, 2):
+            X = pd.DataFrame(values).add_prefix("x")
+        else:
+            raise InputError(
+                f"X has {np.ndim(values)} dimensions; it must be rows by columns, or a list of texts."
+            )
+    y = y.squeeze(axis=1) if np.ndim(y) == 2 and np.shape(y)[1] == 1 and hasattr(y, "squeeze") else y
+    if np.shape(y) != (len(X),):
+        raise InputError(
+            f"y has the shape {np.shape(y)}; it must have one value for each of X's {len(X)} rows."
+        )
+    name = _TARGET
+    while name in X.columns:
+        name += "_"
+    table = X.reset_index(drop=True).assign(**{name: pd.Series(y).reset_index(drop=True)})
+    return table, replace(roles, target=name)

@@ -1,0 +1,103 @@
+"""`slbench.submit`."""
+
+import getpass
+import os
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from slbench.api.options import Options, listed
+from slbench.api.report import Report
+from slbench.api.run import kept
+from slbench.api.study import Study
+from slbench.cache import Cache
+from slbench.errors import InputError, unknown
+from slbench.home import home
+from slbench.registry import Suite, find_suite
+from slbench.report.output import note
+from slbench.results.board import Board, add_submission, check_submittable
+from slbench.results.bundle import Bundle
+from slbench.results.rules import encoders
+
+NOT_STATED = "not stated"
+_OPTIONS = ("with_heads", "jobs", "cluster", "device", "time_limit")
+_LONGEST = {"author": 200, "encoder_training": 10_000}
+
+
+def submit(
+    representations: Any,
+    suite: str | os.PathLike[str],
+    *,
+    board: str | os.PathLike[str] | None = None,
+    author: str | None = None,
+    encoder_training: str | None = None,
+    replace: bool = False,
+    progress: bool = True,
+    **options: Any,
+) -> Report:
+    """Run a whole suite, and put one submission for each complete representation on a board.
+
+    Args:
+        suite: A name, or the path of a suite's TOML file.
+        board: Its folder; ./leaderboard by default.
+        author: By default, git's `user.name`.
+        encoder_training: Any training that the encoder had on the suite's data.
+        replace: Whether entries of the same name may be overwritten.
+        **options: `with_heads`, `jobs`, `cluster`, `device` and `time_limit`, as for `run`.
+
+    Returns:
+        The report, whose `submissions` are the folders that were written.
+    """
+    for name in options.keys() - {*_OPTIONS}:
+        raise unknown("option for a submission", name, _OPTIONS)
+    place = Board.at(None if board is None else Path(board))
+    found = find_suite(os.fspath(suite), place.folder)
+    statements = {"author": (author or "").strip() or _default_author(), "encoder_training": encoder_training}
+    for name, text in statements.items():
+        if len(text or "") > _LONGEST[name]:
+            raise InputError(f"--{name.replace('_', '-')} may have {_LONGEST[name]:,} characters at most.")
+    study = Study(listed(representations), found, Options.of(**options))
+    for cell in study.cells:
+        check_submittable(place, found, cell.plan.representation.spec, replace)
+    report = kept(study.run(note if progress else None, advise=False))
+    for bundle in report.bundles:
+        if bundle.manifest.status == "complete":
+            report.submissions.append(
+                add_submission(place, _signed(bundle, found, statements), replace, found)
+            )
+    return report
+
+
+def run_suite(spec: str, suite: Suite, extra_heads: Sequence[str] = (), fresh: bool = False) -> Bundle:
+    """A suite's bundle for one spec. With `fresh`, nothing comes from the cache."""
+    home().mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="rerun-", dir=home(), ignore_cleanup_errors=True) as scratch:
+        study = Study(
+            [spec], suite, Options.of(with_heads=extra_heads), Cache(Path(scratch) if fresh else None)
+        )
+        return _signed(study.run(note, advise=False).bundles[0], suite, {})
+
+
+def _signed(bundle: Bundle, suite: Suite, statements: dict[str, Any]) -> Bundle:
+    training = (statements.get("encoder_training") or "").strip() or (
+        NOT_STATED if encoders(bundle.manifest) else None
+    )
+    update = {**statements, "suite": suite.label, "encoder_training": training}
+    return replace(bundle, manifest=bundle.manifest.model_copy(update=update))
+
+
+def _default_author() -> str:
+    with suppress(OSError):
+        asked = subprocess.run(
+            ["git", "config", "user.name"], capture_output=True, encoding="utf-8", errors="replace"
+        )
+        if name := asked.stdout.strip():
+            return name
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise InputError("Name the submission's author with --author.") from None

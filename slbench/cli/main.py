@@ -1,0 +1,87 @@
+"""The `slbench` command: finds the subcommand, and turns errors into one line and an exit status."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from slbench.errors import InputError, unknown
+from slbench.report.output import note
+
+COMMANDS = (
+    *("run", "submit", "leaderboard", "compare", "show", "site", "sql"),
+    *("verify", "list", "folds", "check", "new", "cache"),
+)
+BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 1, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
+
+
+def build_parser(commands: Sequence[str] = COMMANDS) -> Parser:
+    parser = Parser(
+        prog="slbench",
+        description="On this representation, is a linear head enough?",
+        epilog="Try: slbench run --on wine, or slbench run --on churn.csv --target churned",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    subparsers = parser.add_subparsers(metavar="COMMAND", title="commands")
+    for name in commands:
+        module = import_module(f"slbench.cli.{name}")
+        subparser = subparsers.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.configure(subparser)
+        subparser.set_defaults(command=module.main, parser=subparser)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError):  # Δ and ± must survive a pipe on Windows
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+        return status
+    except InputError as error:
+        note(f"error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        note("Stopped. Finished fits are kept: run the same command again to resume.")
+        return INTERRUPTED
+    except BrokenPipeError:  # as in `slbench list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return UNFINISHED
+    except (OSError, MemoryError) as error:
+        note(f"error: {error or 'Out of memory. Use a sample, with --rows.'}")
+        return UNFINISHED
+
+
+def _dispatch(arguments: list[str]) -> int:
+    named = arguments[0] if arguments and not arguments[0].startswith("-") else None
+    if named is not None and named not in COMMANDS:
+        raise unknown("command", named, COMMANDS)
+    parser = build_parser([named] if named else COMMANDS)
+    args, unread = parser.parse_known_args(arguments)
+    if unread:
+        options = getattr(args, "parser", parser)._option_string_actions
+        stray = next((word for word in unread if word.startswith("-")), None)
+        if stray is None:
+            raise InputError(f'"{unread[0]}" belongs to no option. Put names straight after the command.')
+        raise unknown("option", stray.partition("=")[0], options)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"slbench {version('slbench')}")
+    elif named is None:
+        parser.print_help()
+    else:
+        return args.command(args)
+    return 0

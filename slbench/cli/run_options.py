@@ -1,0 +1,48 @@
+"""Options that `run`, `submit` and `folds` share."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+DATA = ("target", "text", "task", "group", "time", "drop", "rows", "protocol")
+COMPUTE = ("jobs", "cluster", "device", "time_limit")
+
+
+def add_data(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--on", required=True, metavar="DATA", help="a dataset, a suite, or a file of your own"
+    )
+    group = parser.add_argument_group("data")
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL"}
+    group.add_argument("--target", metavar="COL", help="the column to predict")
+    group.add_argument("--text", **several, help="columns of text for an encoder")
+    group.add_argument(
+        "--task", choices=("classification", "regression"), help="default: decided from the target"
+    )
+    group.add_argument("--group", **several, help="rows that agree in these columns stay in one fold")
+    group.add_argument("--time", metavar="COL", help="train only on earlier rows")
+    group.add_argument("--drop", **several, help="columns to leave out")
+    group.add_argument("--rows", type=int, metavar="N", help="use a stratified sample of N rows")
+    group.add_argument("--protocol", metavar="NAME", help="standard (default), quick or paper")
+
+
+def add_extra_heads(parser: Any) -> None:
+    parser.add_argument(
+        "--with-head", dest="with_heads", action="append", metavar="H", help="score one more head, outside Δ"
+    )
+
+
+def add_compute(parser: ArgumentParser) -> Any:
+    group = parser.add_argument_group("compute")
+    group.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: one for each core)")
+    group.add_argument("--cluster", metavar="ADDRESS", help="run on this Dask scheduler's workers")
+    group.add_argument(
+        "--device", metavar="D", help="cpu, cuda or mps (default: encoders use a GPU if there is one)"
+    )
+    group.add_argument(
+        "--time-limit", type=float, metavar="S", help="seconds for each fit (default: scaled to the data)"
+    )
+    return group
+
+
+def given(args: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names}

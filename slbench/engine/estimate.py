@@ -1,0 +1,129 @@
+"""What a cell will cost, from the models that components declare. Good to a factor of about two."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from slbench.engine.plan import CellPlan
+from slbench.engine.splits import Split
+from slbench.plugin.heads import ResolvedHead
+from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, walk
+
+WORKER_BYTES = 600e6  # an interpreter with torch and scikit-learn loaded
+_BYTES_PER_VALUE = 32  # a split's float64 features, their float32 form, and a head's working copies
+_BYTES_PER_SCORE = 64  # for each row and class: the gradients, and eight candidates' predictions
+_REFIT_SHARE = 0.5  # of the cost of all candidates, for the chosen one alone
+_MOST_CATEGORIES = 50
+_VECTOR_WIDTH = 768
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Seconds are on one core."""
+
+    plan: CellPlan
+
+    @cached_property
+    def memory(self) -> float:
+        """Bytes that one worker needs at most."""
+        widest = max(self.width(node) for tree in self.plan.representation.trees for node in walk(tree))
+        return WORKER_BYTES + self._count * (widest * _BYTES_PER_VALUE + self._classes * _BYTES_PER_SCORE)
+
+    @cached_property
+    def frozen(self) -> dict[str, float]:
+        """Seconds for each stage that is computed once for all rows, by its identity."""
+        stages = [node for tree in self.plan.representation.trees for node in walk(tree) if _once(node)]
+        return {s.step.identity: self._stage(s, self._count) for s in stages if isinstance(s, Stage)}
+
+    def search(self) -> float:
+        if not self.plan.searched:
+            return 0.0
+        trees = range(len(self.plan.trees))
+        selector, inner = self.plan.selector, self.plan.inner
+        return sum(self.features(t, split) + self.fit(selector, t, split) for t in trees for split in inner)
+
+    def head(self, head: ResolvedHead) -> float:
+        """All of a head's fits, and the features too if it is the first to need them."""
+        last = len(self.plan.trees) - 1
+        inner = self.plan.inner if self.plan.needs_inner(head) else []
+        # Outer folds that choose different candidates share fewer inner fits.
+        seconds = sum(self.fit(head, last, split) for split in inner) * (1.4 if self.plan.searched else 1)
+        seconds += sum(self.fit(head, last, split, refit=True) for split in self.plan.outer)
+        if head is self.plan.heads[0]:
+            unmade = self.plan.outer if self.plan.searched else [*inner, *self.plan.outer]
+            seconds += sum(self.features(last, split) for split in unmade)
+        return seconds
+
+    def features(self, tree: int, split: Split) -> float:
+        return sum(self._stage(stage, self._training(split)) for stage in self._fitted(tree))
+
+    def fit(self, head: ResolvedHead, tree: int, split: Split, refit: bool = False) -> float:
+        rows, width = self._training(split), self.width(self.plan.representation.trees[tree])
+        if head.cost:
+            seconds = head.cost(rows, width, self._classes)
+        else:
+            seconds = len(head.candidates) * (0.05 + 1e-6 * rows * width * max(1, self._classes - 1))
+        return 0.005 + seconds * (_REFIT_SHARE if refit and len(head.candidates) > 1 else 1)
+
+    def time_limit(self, expected: float) -> float:
+        """Generous enough for any honest fit on data of this size; it is there to end one that hangs."""
+        widest = max(map(self.width, self.plan.representation.trees))
+        return round(600 + 30 * expected + 1e-4 * self._count * widest * self._classes)
+
+    def width(self, node: Node) -> int:
+        if isinstance(node, Input):
+            return self._input_widths[node.kind]
+        if isinstance(node, Scaled):
+            return sum(map(self.width, node.blocks))
+        assert isinstance(node, Stage)
+        return _width(node.step, self.width(node.source))
+
+    def _stage(self, stage: Stage, rows: int) -> float:
+        width = self.width(stage.source)
+        return stage.step.cost(rows, width) if stage.step.cost else 0.01 + 5e-8 * rows * width
+
+    def _fitted(self, tree: int) -> Iterator[Stage]:
+        nodes = walk(self.plan.representation.trees[tree])
+        return (node for node in nodes if isinstance(node, Stage) and not _once(node))
+
+    def _training(self, split: Split) -> int:
+        return sum(self._fold_sizes.get(fold, 0) for fold in split.train)
+
+    @cached_property
+    def _fold_sizes(self) -> dict[int, int]:
+        folds, sizes = np.unique(self.plan.rows.folds[self.plan.rows.labelled], return_counts=True)
+        return dict(zip(folds.tolist(), sizes.tolist(), strict=True))
+
+    @property
+    def _count(self) -> int:
+        return len(self.plan.rows.y)
+
+    @property
+    def _classes(self) -> int:
+        return self.plan.rows.classes or 1
+
+    @cached_property
+    def _input_widths(self) -> dict[str, int]:
+        data = self.plan.staging.data
+        columns = sum(
+            1 if dtype.kind == "f" else min(len(getattr(dtype, "categories", range(30))), _MOST_CATEGORIES)
+            for dtype in data.frame.dtypes
+        )
+        characters = 0 if data.texts is None else sum(map(len, data.texts)) // len(data)
+        vectors = sum(len(data.vectors[name].iloc[0]) for name in data.vectors) or _VECTOR_WIDTH
+        return {"frame": columns, "texts": characters, "source": vectors}
+
+
+def _width(step: Step, given: int) -> int:
+    stated = step.provenance.get("width")
+    return stated if isinstance(stated, int) else step.width(given) if step.width else given
+
+
+def _once(node: Node) -> bool:
+    return (
+        isinstance(node, Stage)
+        and node.step.frozen
+        and (isinstance(node.source, Input) or _once(node.source))
+    )

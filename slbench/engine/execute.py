@@ -1,0 +1,132 @@
+"""Running a list of cells to the end."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from functools import cached_property
+
+from slbench.cache import Cache
+from slbench.engine import machine
+from slbench.engine.cell import CellRun, Evaluation, Services
+from slbench.engine.estimate import Estimate
+from slbench.engine.plan import CellPlan
+from slbench.engine.progress import Display
+from slbench.engine.queue import TaskQueue
+from slbench.engine.worker import Slot, Worker
+from slbench.errors import InputError
+from slbench.plugin.nodes import Stored, walk
+
+_START_SECONDS = 4.0  # for a worker to import its libraries
+_PRUNE_EVERY_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Compute:
+    """Where and how the work is done. None of it changes a result, apart from rounding on another device."""
+
+    jobs: int | None = None
+    cluster: str | None = None
+    device: str | None = None
+    time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError(f"--jobs is {self.jobs}; it must be 1 or more.")
+        if self.time_limit is not None and not self.time_limit > 0:
+            raise InputError(f"--time-limit is {self.time_limit}; it must be a positive number of seconds.")
+        if self.device is not None and not machine.DEVICE.fullmatch(self.device):
+            raise InputError(f'--device is "{self.device}"; it must be cpu, cuda, cuda:N or mps.')
+
+    def device_for(self, frozen: bool) -> str:
+        """By default only encoders use an accelerator: small fits are quicker on the cores."""
+        return self.device or (machine.accelerator() if frozen and not self.cluster else "cpu")
+
+
+class Workload:
+    """The cells of a run, and what is left to do of them once the cache is counted."""
+
+    def __init__(self, plans: Sequence[CellPlan], cache: Cache, compute: Compute) -> None:
+        self.cache, self.compute = cache, compute
+        self.estimates = [Estimate(plan) for plan in plans]
+        counted: set[tuple[str, ...]] = set()
+        self.remaining = [self._remaining(estimate, counted) for estimate in self.estimates]
+
+    @cached_property
+    def worker_memory(self) -> float:
+        return max(
+            (e.memory for e, left in zip(self.estimates, self.remaining, strict=True) if left), default=0
+        )
+
+    @cached_property
+    def jobs(self) -> int:
+        """As many as asked for, or one a core; fewer where they would not fit in memory."""
+        wanted = self.compute.jobs or machine.cores()
+        return max(1, min(wanted, int(machine.free_memory() // max(self.worker_memory, 1))))
+
+    @property
+    def seconds(self) -> float:
+        return _START_SECONDS + sum(self.remaining) / self.jobs if any(self.remaining) else 0.0
+
+    def check(self) -> None:
+        """Refuse, before anything starts, what this machine can't do."""
+        if self.compute.cluster or not any(self.remaining):
+            return
+        machine.check_device(self.compute.device or "cpu")
+        if self.worker_memory > (free := machine.free_memory()):
+            largest = max(self.estimates, key=lambda estimate: estimate.memory)
+            rows = len(largest.plan.rows.y)
+            fitting = float(f"{0.5 * rows * free / largest.memory:.1g}")
+            raise InputError(
+                f"{largest.plan.representation.spec} on {rows:,} rows needs about {largest.memory / 1e9:.1f} GB "
+                f"of memory, and {free / 1e9:.1f} GB is free. Use a sample, such as --rows {fitting:.0f}."
+            )
+
+    def run(self, tell: Callable[[str], None] | None = None) -> list[CellRun]:
+        """Finished fits are in the cache whatever happens, so running again resumes."""
+        display = Display(tell, self.seconds)
+        services = Services(self.cache, TaskQueue(self._slots), self.compute.time_limit, set())
+        datasets = list(dict.fromkeys(estimate.plan.staging for estimate in self.estimates))
+        evaluations = [
+            Evaluation(e, services, display.meter(e.plan, left), (datasets.index(e.plan.staging), place))
+            for place, (e, left) in enumerate(zip(self.estimates, self.remaining, strict=True))
+        ]
+
+        async def evaluate() -> list[CellRun]:
+            return await asyncio.gather(*(evaluation.run() for evaluation in evaluations))
+
+        # In a thread of its own, since a notebook already has an event loop in this one.
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                display.start()
+                result = thread.submit(asyncio.run, evaluate())
+                while not wait([result], _PRUNE_EVERY_SECONDS).done:
+                    self.cache.prune(keep=set(services.in_use))
+            finally:
+                display.stop()
+                services.queue.close()
+        if any(self.remaining):
+            self.cache.prune()
+        return result.result()
+
+    def _slots(self) -> Sequence[Slot]:
+        if self.compute.cluster:
+            from slbench.engine.cluster import cluster_slots
+
+            return cluster_slots(self.compute.cluster, self.cache, self.compute.jobs)
+        return [Worker(self.cache) for _ in range(self.jobs)]
+
+    def _remaining(self, estimate: Estimate, counted: set[tuple[str, ...]]) -> float:
+        plan = estimate.plan
+        seconds = sum(estimate.head(head) for head in plan.heads if plan.head_key(head) not in self.cache)
+        if plan.searched and plan.search_key not in self.cache:
+            seconds += estimate.search()
+        waiting = [node for tree in plan.trees for node in walk(tree)] if seconds else []
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, Stored) and node.origin and node.chunks not in counted:
+                counted.add(node.chunks)
+                if absent := sum(chunk not in self.cache for chunk in node.chunks):
+                    seconds += estimate.frozen[node.origin.step.identity] * absent / len(node.chunks)
+                    waiting.append(node.origin.source)
+        return seconds

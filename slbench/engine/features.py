@@ -1,0 +1,161 @@
+"""Making a split's features in a worker. Everything learned is fitted on its training rows."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from slbench.cache import Cache, make_key
+from slbench.engine.scaling import Scaler, as_matrix
+from slbench.engine.splits import Rows, Split, outer_split
+from slbench.engine.spotcheck import checked_output, checked_transform, count, take
+from slbench.errors import one_line
+from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored
+from slbench.plugin.target import Target
+
+# Features are kept where reading them back beats making them again. Large ones must have cost far more, so
+# that a large table is not stored fifteen times.
+_LARGE_BYTES = 32e6
+_BYTES_PER_SECOND = {False: 500e6, True: 10e6}
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The cache key of a dataset's `Rows`, and a key for its folds alone."""
+
+    key: str
+    folds_key: str
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """`seconds` is by stage, so that a stage that serves several blocks or heads is counted once."""
+
+    train: Any
+    held_out: Any
+    seconds: dict[str, float] = field(default_factory=dict)
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    rows: Any
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+def tree_key(node: Node, labels: Labels) -> str:
+    """All that decides a tree's features, apart from the split."""
+    if isinstance(node, Stage):
+        labelled = node.step.supervised or "diagnostics" in node.step.methods
+        rows = labels.key if labelled else labels.folds_key
+        return make_key(node.step.identity, rows, tree_key(node.source, labels))
+    if isinstance(node, Scaled):
+        return make_key(node.rules, labels.folds_key, [tree_key(block, labels) for block in node.blocks])
+    assert isinstance(node, Stored)
+    return make_key(node.chunks, node.places)
+
+
+def fit_stage(step: Step, train: Any, y: np.ndarray) -> tuple[Any, Any]:
+    """A new transformer, fitted, and what it makes of its training rows. Only a supervised one sees labels."""
+    transformer, rows = step.build(), count(train)
+    arguments = (train, y.copy()) if step.supervised else (train,)
+    if step.frozen:
+        output = transformer.transform(train)
+    elif hasattr(transformer, "fit_transform"):
+        output = transformer.fit_transform(*arguments)
+    else:
+        transformer.fit(*arguments)
+        output = transformer.transform(train)
+    return transformer, checked_output(output, rows, step.name)
+
+
+def matrices(node: Scaled, outputs: list[Any]) -> list[np.ndarray]:
+    """The blocks' outputs, which must be matrices by now: tokens have to be pooled first."""
+    stages = [block.origin if isinstance(block, Stored) else block for block in node.blocks]
+    names = [stage.step.name if isinstance(stage, Stage) else "A block" for stage in stages]
+    return [
+        output if isinstance(output, np.ndarray) else as_matrix(output, len(output), name)
+        for output, name in zip(outputs, names, strict=True)
+    ]
+
+
+class FeatureMaker:
+    """`load` is called before each stage is fitted, so that importing it is not part of its cost."""
+
+    def __init__(self, cache: Cache, labels: Labels, split: Split, load: Callable[[Target], None]) -> None:
+        self.cache, self.labels, self.split, self.load = cache, labels, split, load
+        self.rows: Rows = cache[labels.key]
+        self.train, self.held_out = self.rows.training(split), self.rows.held_out(split)
+
+    def make(self, node: Node) -> Features:
+        if isinstance(node, Stage):
+            return self._stage(node)
+        if isinstance(node, Scaled):
+            return self._scaled(node)
+        assert isinstance(node, Stored)
+        return self._stored(node)
+
+    def _scaled(self, node: Scaled) -> Features:
+        blocks = [self.make(block) for block in node.blocks]
+        train = matrices(node, [block.train for block in blocks])
+        scaler = Scaler.fit(train, node.rules)
+        return Features(
+            scaler.transform(train),
+            scaler.transform(matrices(node, [block.held_out for block in blocks])),
+            {stage: seconds for block in blocks for stage, seconds in block.seconds.items()},
+            {name: figure for block in blocks for name, figure in block.diagnostics.items()},
+        )
+
+    def _stage(self, node: Stage) -> Features:
+        key = make_key("features", tree_key(node, self.labels), self.split.train, self.split.held_out)
+        if (kept := self.cache.get(key)) is not None:
+            return kept
+        source, y = self.make(node.source), self.rows.y[self.train]
+        self.load(node.step.target)
+        began = time.process_time()
+        transformer, train = fit_stage(node.step, source.train, y)
+        held_out = checked_transform(node.step, transformer, source.held_out)
+        seconds = time.process_time() - began
+        features = Features(train, held_out, source.seconds | {key: seconds}, source.diagnostics)
+        if "diagnostics" in node.step.methods and self.split == outer_split(0, self.rows.timed):
+            figures = _diagnose(node.step, transformer, source.train, y)
+            features = replace(features, diagnostics=source.diagnostics | figures)
+        size = _size(train) + _size(held_out)
+        if size < (time.process_time() - began) * _BYTES_PER_SECOND[size > _LARGE_BYTES]:
+            self.cache[key] = features
+        return features
+
+    def _stored(self, node: Stored) -> Features:
+        if node.places is None:
+            whole: Chunk = self.cache[node.chunks[0]]
+            return Features(take(whole.rows, self.train), take(whole.rows, self.held_out), whole.seconds)
+        homes, positions = self.cache[node.places][:, np.concatenate([self.train, self.held_out])]
+        gathered: Any = None
+        seconds: dict[str, float] = {}
+        for index, key in enumerate(node.chunks):
+            chunk: Chunk = self.cache[key]
+            if gathered is None:
+                ragged = isinstance(chunk.rows, list)
+                shape = len(homes) if ragged else (len(homes), chunk.rows.shape[1])
+                gathered = np.empty(shape, object if ragged else chunk.rows.dtype)
+            wanted = np.flatnonzero(homes == index)
+            rows = take(chunk.rows, positions[wanted])
+            gathered[wanted] = np.fromiter(rows, object, len(rows)) if isinstance(rows, list) else rows
+            for stage, spent in chunk.seconds.items():
+                seconds[stage] = seconds.get(stage, 0.0) + spent
+        if gathered.dtype == object:
+            gathered = gathered.tolist()
+        return Features(gathered[: len(self.train)], gathered[len(self.train) :], seconds)
+
+
+def _diagnose(step: Step, transformer: Any, train: Any, y: np.ndarray) -> dict[str, Any]:
+    try:
+        return {f"{step.name}: {name}": figure for name, figure in transformer.diagnostics(train, y).items()}
+    except Exception as error:  # figures are a courtesy; the scores stand without them
+        return {f"{step.name}: diagnostics failed": one_line(error)}
+
+
+def _size(output: Any) -> int:
+    return sum(row.nbytes for row in output) if isinstance(output, list) else output.nbytes

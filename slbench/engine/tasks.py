@@ -1,0 +1,136 @@
+"""The two kinds of work that a worker does. Each reads its inputs from a cache and writes one entry."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from slbench.cache import Cache
+from slbench.engine.features import Chunk, FeatureMaker, Labels
+from slbench.engine.fitting import predict_classes, predict_values
+from slbench.engine.splits import Split
+from slbench.engine.spotcheck import checked_output, checked_transform, count
+from slbench.plugin.heads import ResolvedHead
+from slbench.plugin.nodes import Scaled, Step, Stored, steps, walk
+from slbench.plugin.target import Target
+
+Blame = Literal["representation", "head"]
+
+# Imports and first downloads get their own time, so that a tight limit on fits does not end them.
+LOADING_SECONDS = 1800.0
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A worker announces each phase, so that a hang or a crash is laid at the right door."""
+
+    blame: Blame
+    limit: float
+
+
+Announce = Callable[[Phase], None]
+
+
+def _load(target: Target, then: Phase, announce: Announce) -> None:
+    announce(Phase(then.blame, LOADING_SECONDS))
+    target.load()
+    announce(then)
+
+
+class Failure(Exception):
+    """A component failed. It is `refused` where it broke a rule or rejected its input."""
+
+    def __init__(self, blame: Blame, message: str, refused: bool = False) -> None:
+        super().__init__(blame, message, refused)
+        self.blame, self.message, self.refused = blame, message, refused
+
+
+@dataclass(frozen=True)
+class Freeze:
+    """One chunk of rows through a frozen stage."""
+
+    key: str
+    step: Step
+    source: str
+    spot_check: bool
+    limit: float
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.source]
+
+    @property
+    def targets(self) -> list[Target]:
+        return [self.step.target]
+
+    def run(self, cache: Cache, announce: Announce) -> None:
+        _load(self.step.target, Phase("representation", self.limit), announce)
+        transformer = self.step.build()
+        source: Chunk = cache[self.source]
+        began = time.process_time()
+        if self.spot_check:
+            rows = checked_transform(self.step, transformer, source.rows)
+        else:
+            rows = checked_output(transformer.transform(source.rows), count(source.rows), self.step.name)
+        cache[self.key] = Chunk(rows, source.seconds | {self.step.identity: time.process_time() - began})
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`predicted` has a row for each candidate: values, class codes, or scores by class where they are needed."""
+
+    predicted: np.ndarray
+    seconds: float
+    width: int
+    feature_seconds: dict[str, float]
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Some of a head's candidates on one split's features."""
+
+    key: str
+    tree: Scaled
+    labels: Labels
+    split: Split
+    head: ResolvedHead
+    candidates: tuple[int, ...]
+    keep_scores: bool
+    limits: tuple[float, float]  # for the representation and for the head
+
+    @property
+    def inputs(self) -> list[str]:
+        stored = [node for node in walk(self.tree) if isinstance(node, Stored)]
+        return [self.labels.key, *(key for node in stored for key in (*node.chunks, node.places) if key)]
+
+    @property
+    def targets(self) -> list[Target]:
+        return [*(step.target for step in steps(self.tree)), self.head.target]
+
+    def run(self, cache: Cache, announce: Announce) -> None:
+        representing = Phase("representation", self.limits[0])
+        maker = FeatureMaker(cache, self.labels, self.split, lambda t: _load(t, representing, announce))
+        features = maker.make(self.tree)
+        _load(self.head.target, Phase("head", self.limits[1]), announce)
+        rows, began = maker.rows, time.process_time()
+        y = rows.y[maker.train]
+        if rows.classes:
+            scores = predict_classes(
+                self.head, self.candidates, features.train, y, features.held_out, rows.classes
+            )
+            predicted = (
+                scores.astype(np.float32) if self.keep_scores else scores.argmax(axis=2).astype(np.int32)
+            )
+        else:
+            low, high = y.min(), y.max()
+            predicted = predict_values(self.head, self.candidates, features.train, y, features.held_out)
+            # A trend in time may truly leave the range seen so far.
+            predicted = predicted if rows.timed else predicted.astype(np.float64).clip(low, high)
+        seconds, width = time.process_time() - began, features.train.shape[1]
+        cache[self.key] = Outcome(predicted, seconds, width, features.seconds, features.diagnostics)
+
+
+Task = Freeze | Fit

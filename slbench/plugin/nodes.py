@@ -1,0 +1,88 @@
+"""A resolved representation: a tree of stages with every parameter fixed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from slbench.plugin.components import Params
+from slbench.plugin.target import Target
+
+
+@dataclass(frozen=True)
+class Input:
+    """A part of the dataset: `frame`, `texts` or `source`."""
+
+    kind: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """One transformer.
+
+    Attributes:
+        shown: Every parameter, defaults included, as JSON.
+        identity: All that decides its output, apart from its input.
+    """
+
+    name: str
+    target: Target
+    params: Params
+    shown: Mapping[str, Any]
+    identity: str
+    task: str
+    device: str = "cpu"
+    frozen: bool = False
+    supervised: bool = False
+    scale: str = "columns"
+    methods: frozenset[str] = frozenset()
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    width: Callable[[int], int] | None = None
+    cost: Callable[[int, int], float] | None = None
+
+    def build(self) -> Any:
+        return self.target.build(self.params, task=self.task, device=self.device, keep_state=self.frozen)
+
+
+@dataclass(frozen=True)
+class Stage:
+    step: Step
+    source: "Node"
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """Blocks side by side, each centred and scaled by its rule, then given equal total variance."""
+
+    blocks: tuple["Node", ...]
+    rules: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Rows that lie in the cache in chunks: an input, or what frozen stages made of it.
+
+    Attributes:
+        places: The key of each row's chunk and position in it. None where one chunk holds the rows in order.
+        origin: The frozen stage that fills the chunks, if any.
+    """
+
+    chunks: tuple[str, ...]
+    places: str | None = None
+    origin: Stage | None = None
+
+
+Node = Input | Stage | Scaled | Stored
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """Every node of a tree, sources before what is made from them. Nothing under a `Stored` is visited."""
+    if isinstance(node, Stage):
+        yield from walk(node.source)
+    elif isinstance(node, Scaled):
+        for block in node.blocks:
+            yield from walk(block)
+    yield node
+
+
+def steps(node: Node) -> list[Step]:
+    return [inner.step for inner in walk(node) if isinstance(inner, Stage)]

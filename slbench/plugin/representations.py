@@ -1,0 +1,234 @@
+"""Resolving a spec into one tree for each of its candidates."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from slbench.cache import make_key
+from slbench.errors import DiskError, InputError, one_line, unknown
+from slbench.plugin.budget import within_budget
+from slbench.plugin.components import Params, Representation, Task
+from slbench.plugin.discovery import INPUTS, OWN_DISTRIBUTION
+from slbench.plugin.library import Library, Outline, as_json
+from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, steps
+from slbench.plugin.spec import Chain, Concat, Part, Spec, parse
+from slbench.plugin.target import HARNESS_PARAMETERS, Target
+
+_MAX_DEPTH = 20
+_DECLARED_ON_CLASS = ("on", "frozen", "supervised", "scale", "candidates")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What resolving depends on, beside the spec. `device` gives the device for a frozen or a fitted stage."""
+
+    task: Task
+    reference: str
+    budget: int
+    device: Callable[[bool], str] = lambda frozen: "cpu"
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A representation's candidates: the parameters that tell each apart, and its tree."""
+
+    spec: str
+    labels: list[dict[str, Any]]
+    trees: list[Scaled]
+
+    @property
+    def supervised(self) -> bool:
+        return any(step.supervised for tree in self.trees for step in steps(tree))
+
+
+def resolve(given: Any, library: Library, setting: Setting) -> Resolved:
+    """`given` is a spec, a `Representation`, or a transformer."""
+    local: dict[str, Representation] = {}
+    if isinstance(given, str):
+        spec = parse(given)
+    else:
+        declared = given if isinstance(given, Representation) else declare(given)
+        # Under a name that no spec can spell, so that it does not stand in for a plugin's of the same name.
+        local[""], spec = declared, Part("")
+    name = local[""].name if local else str(spec)
+
+    survey = _Builder(library, setting, local)
+    first = survey.scaled(spec, None)
+    if not survey.sites:
+        return Resolved(name, [{}], [first])
+    last = len(survey.sites) - 1
+    labels = survey.sites[last]
+    trees = [_Builder(library, setting, local, (last, label)).scaled(spec, None) for label in labels]
+    return Resolved(name, [as_json(label) for label in labels], trees)
+
+
+def declare(loaded: Any, name: str | None = None) -> Representation:
+    """The declaration that unpackaged code makes through its class attributes."""
+    kind = loaded if inspect.isclass(loaded) else type(loaded)
+    if not hasattr(kind, "transform"):
+        raise InputError(f"{name or kind.__name__} has no transform method, so it is not a representation.")
+    declared = {key: getattr(kind, key) for key in _DECLARED_ON_CLASS if hasattr(kind, key)}
+    declared = {key: value for key, value in declared.items() if not callable(value)}
+    return Representation(name or kind.__name__, loaded, **{"supervised": _needs_labels(loaded)} | declared)
+
+
+def _needs_labels(loaded: Any) -> bool:
+    """Whether its scikit-learn tags, or those of a step in it, say that `fit` requires a target."""
+    try:
+        estimator = loaded() if inspect.isclass(loaded) else loaded
+        members = [estimator, *estimator.get_params().values()]
+        return any(m.__sklearn_tags__().target_tags.required for m in members if hasattr(m, "get_params"))
+    except (AttributeError, TypeError):  # it has no tags, or needs arguments
+        return False
+
+
+@dataclass
+class _Builder:
+    """Builds one tree. Parts with candidates are *sites*; `pick` says which is searched, at which candidate."""
+
+    library: Library
+    setting: Setting
+    local: Mapping[str, Representation]
+    pick: tuple[int, Params] | None = None
+    sites: list[list[dict[str, Any]]] = field(default_factory=list)
+    depth: int = 0
+
+    def scaled(self, spec: Spec, upstream: Node | None) -> Scaled:
+        """The spec's features as a head sees them. `upstream` is what a chain feeds it."""
+        if isinstance(spec, Chain):
+            for link in spec.links[:-1]:
+                upstream = self.scaled(link, upstream)
+            return self.scaled(spec.links[-1], upstream)
+        if isinstance(spec, Part):
+            node = self.part(spec, upstream)
+            return Scaled((node,), (node.step.scale,)) if isinstance(node, Stage) else node
+        blocks = [self.scaled(block, upstream) for block in spec.blocks]
+        members = [(b.blocks[0], b.rules[0]) if len(b.blocks) == 1 else (b, "global") for b in blocks]
+        return Scaled(*map(tuple, zip(*members, strict=True)))
+
+    def part(self, part: Part, upstream: Node | None) -> Stage | Scaled:
+        self.depth += 1
+        if self.depth > _MAX_DEPTH:
+            raise InputError(f'"{part.name}" is built on itself.')
+        declared, distribution = self._declaration(part.name)
+        if declared.choices:
+            node: Stage | Scaled = self._choice(declared, part, upstream)
+        else:
+            node = self._stage(declared, self._target(declared, distribution), part, upstream)
+        self.depth -= 1
+        return node
+
+    def _choice(self, declared: Representation, part: Part, upstream: Node | None) -> Scaled:
+        for name in part.params.keys() - {"spec"}:
+            raise InputError(f"{declared.name}: {unknown('parameter', name, ['spec'])}")
+        options = within_budget(declared.name, {"spec": declared.choices}, part.params, self.setting.budget)
+        chosen = {**options[0], **self._site(options), **part.params}["spec"]
+        # A choice is fixed: the parts in it are not searched.
+        return replace(self, pick=None, sites=[]).scaled(parse(chosen), upstream)
+
+    def _stage(self, declared: Representation, target: Target, part: Part, upstream: Node | None) -> Stage:
+        options = within_budget(declared.name, declared.candidates, part.params, self.setting.budget)
+        before = len(self.sites)
+        source = self._source(declared, upstream, part.params)
+        settings = {**(options[0] if len(options) == 1 else self._site(options)), **part.params}
+        if settings != part.params:  # the candidate may be meant for a stage under this one
+            source = replace(self, sites=self.sites[:before])._source(declared, upstream, settings)
+        outline = self.library.outline(target)
+        under = self._taken_under(declared)
+        for name in part.params.keys() | {name for option in options for name in option}:
+            if name not in under and not (outline.takes(name) or outline.takes("**")):
+                known = (outline.defaults.keys() | under) - {*HARNESS_PARAMETERS}
+                raise InputError(f"{declared.name}: {unknown('parameter', name, sorted(known))}")
+        own = {name: value for name, value in settings.items() if outline.takes(name) or name not in under}
+        return Stage(self._step(declared, target, outline, {**declared.params, **own}), source)
+
+    def _site(self, options: list[dict[str, Any]]) -> Params:
+        """The candidate to build here. Sites that are not searched keep their defaults."""
+        if len(options) == 1:
+            return {}
+        self.sites.append(options)
+        return self.pick[1] if self.pick and self.pick[0] == len(self.sites) - 1 else {}
+
+    def _source(self, declared: Representation, upstream: Node | None, settings: Params) -> Node:
+        if declared.on in ("reference", "frame") and upstream is not None:
+            return upstream
+        if declared.on == "reference":
+            return self.scaled(parse(self.setting.reference), None)
+        if declared.on in INPUTS:
+            if upstream is not None:
+                raise InputError(
+                    f"\"{declared.name}\" reads the dataset's {declared.on}, so it can't follow |."
+                )
+            return Input(declared.on)
+        under = parse(declared.on)
+        if isinstance(under, Chain | Concat):
+            return self.scaled(under, upstream)
+        taken = self._taken_under(declared)
+        passed = {name: value for name, value in settings.items() if name in taken}
+        return self.part(Part(under.name, passed | under.params), upstream)
+
+    def _taken_under(self, declared: Representation, depth: int = 0) -> set[str]:
+        """The parameters of the stages under this one, except those that its `on` has fixed."""
+        under = parse(declared.on)
+        if not isinstance(under, Part) or under.name in INPUTS:
+            return set()
+        inner, distribution = self._declaration(under.name)
+        if inner.choices or depth > _MAX_DEPTH:
+            return set()
+        own = self.library.outline(self._target(inner, distribution)).defaults.keys() - {"**"}
+        return (own | self._taken_under(inner, depth + 1)) - under.params.keys()
+
+    def _declaration(self, name: str) -> tuple[Representation, str]:
+        if name in self.local:
+            return self.local[name], OWN_DISTRIBUTION
+        if ":" in name:
+            return declare(self.library.unpackaged(name), name.rpartition(":")[2]), OWN_DISTRIBUTION
+        entry = self.library.catalogue.find("representation", name)
+        return entry.component, entry.plugin.distribution
+
+    def _target(self, declared: Representation, distribution: str) -> Target:
+        if declared.scale not in ("columns", "global"):
+            raise InputError(f'{declared.name}: scale is {declared.scale!r}, not "columns" or "global".')
+        if declared.frozen and declared.supervised:
+            raise InputError(f"{declared.name}: a frozen stage is never fitted, so it can't be supervised.")
+        target = self.library.target(declared.target, distribution)
+        _blaming(declared.name, lambda: self.library.outline(target))
+        return target
+
+    def _step(self, declared: Representation, target: Target, outline: Outline, params: Params) -> Step:
+        defaults = {k: v for k, v in outline.defaults.items() if k not in (*HARNESS_PARAMETERS, "**")}
+        step = Step(
+            name=declared.name,
+            target=target,
+            params=params,
+            shown=(defaults if isinstance(target.source, str) else {}) | as_json(params),
+            identity="",
+            task=self.setting.task,
+            device=self.setting.device(declared.frozen) if outline.takes("device") else "cpu",
+            frozen=declared.frozen,
+            supervised=declared.supervised,
+            scale=declared.scale,
+            methods=outline.methods,
+            width=declared.width,
+            cost=declared.cost,
+        )
+        provenance = {}
+        if "provenance" in outline.methods:
+            provenance = as_json(_blaming(declared.name, lambda: step.build().provenance()))
+        values = defaults | {name: self.library.fingerprint(value) for name, value in params.items()}
+        task = step.task if outline.takes("task") else None
+        flags = [step.frozen, step.supervised, task, step.device]
+        return replace(
+            step, provenance=provenance, identity=make_key(target.identity, values, provenance, flags)
+        )
+
+
+def _blaming(name: str, call: Callable[[], Any]) -> Any:
+    """Run a plugin's code, and turn what it raises into one line that names it."""
+    try:
+        return call()
+    except (InputError, DiskError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"Can't load {name}: {one_line(error)}") from error

@@ -1,0 +1,94 @@
+"""The class or object behind a component, in a form that a worker can build."""
+
+import copy
+import inspect
+import pickle
+import pkgutil
+import random
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slbench.plugin.components import Params
+
+SEED = 42
+HARNESS_PARAMETERS = ("device", "n_jobs", "random_state", "task")
+
+
+@dataclass(frozen=True)
+class Target:
+    """An import string or a pickle, and what decides its behaviour.
+
+    Attributes:
+        code: A hash of its code, or None where there is no source.
+        identity: What stands for it in cache keys.
+        packages: The versions of a third party's distribution and of its requirements.
+    """
+
+    source: str | bytes
+    code: str | None
+    identity: str
+    packages: tuple[tuple[str, str], ...] = ()
+
+    def load(self) -> Any:
+        return (
+            pkgutil.resolve_name(self.source) if isinstance(self.source, str) else pickle.loads(self.source)
+        )
+
+    def build(self, params: Params, *, task: str, device: str = "cpu", keep_state: bool = False) -> Any:
+        """A new, seeded, single-threaded estimator. An object loses what it has learned, unless `keep_state`."""
+        loaded = self.load()
+        context = {"device": device, "n_jobs": 1, "random_state": SEED, "task": task}
+        _seed_globals()
+        if inspect.isclass(loaded) or inspect.isroutine(loaded):
+            taken = parameters(loaded)
+            estimator = loaded(
+                **{name: value for name, value in context.items() if name in taken} | dict(params)
+            )
+            # Some constructors, such as XGBoost's, show their parameters only through `get_params`.
+            return _fill(estimator, context, params)
+        if keep_state or not hasattr(loaded, "get_params"):
+            estimator = copy.deepcopy(loaded)
+        else:
+            from sklearn.base import clone
+
+            estimator = clone(loaded)
+        return _fill(estimator.set_params(**params) if params else estimator, context, params)
+
+
+def parameters(loaded: Any) -> dict[str, Any]:
+    """The parameters that a class or an object takes, with their defaults. `**` stands for any other."""
+    if not (inspect.isclass(loaded) or inspect.isroutine(loaded)):
+        return dict.fromkeys(loaded.get_params()) if hasattr(loaded, "get_params") else {}
+    return {
+        "**" if parameter.kind is parameter.VAR_KEYWORD else name: (
+            None if parameter.default is parameter.empty else parameter.default
+        )
+        for name, parameter in inspect.signature(loaded).parameters.items()
+        if parameter.kind is not parameter.VAR_POSITIONAL
+    }
+
+
+def _fill(estimator: Any, context: Mapping[str, Any], given: Params) -> Any:
+    """Give the harness's values to parameters that are still None, nested ones included."""
+    if not hasattr(estimator, "get_params"):
+        return estimator
+    unset = {
+        name: context[leaf]
+        for name, value in estimator.get_params().items()
+        if (leaf := name.rpartition("__")[2]) in ("random_state", "device")
+        and value is None
+        and name not in given
+    }
+    return estimator.set_params(**unset) if unset else estimator
+
+
+def _seed_globals() -> None:
+    """For code that draws from a global generator, so that a result does not depend on the task before it."""
+    random.seed(SEED)
+    np.random.seed(SEED)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(SEED)
