@@ -2,13 +2,27 @@
 
 import numpy as np
 
+from slbench.stats.bootstrap import SEED
 from slbench.stats.metrics import score
 
 STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5)
-MAX_ROWS = 50_000  # more rows than this hardly move a threshold
+MAX_ROWS = 100_000  # more rows than this hardly move a threshold
 MAX_STEPS = 24  # of one class's offset each, so that many classes cost no more than a few
 MIN_CLASS_ROWS = 10
 CAUTION = 1.0  # standard errors that a step must gain
+NEGLIGIBLE = 1e-4  # probabilities below this are much alike
+
+
+def offset_scale(scores: np.ndarray) -> np.ndarray:
+    """(..., classes) scores on the scale that offsets suit, with the same class on top in every row.
+
+    Reweighting classes multiplies probabilities, so those of three or more classes become asinh(p/ε): a
+    logarithm that allows zero. Use it both for tuning offsets and for adding them, or for neither.
+    """
+    known = _known(scores)
+    if scores.shape[-1] < 3 or not np.allclose(np.where(known, scores, 0).sum(axis=-1), 1, atol=1e-3):
+        return scores
+    return np.where(known, np.arcsinh(scores.astype(np.float64) / NEGLIGIBLE), scores)
 
 
 def tune_offsets(metric: str, target: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -17,6 +31,9 @@ def tune_offsets(metric: str, target: np.ndarray, scores: np.ndarray) -> np.ndar
     First one number is tuned: how much of each class's mean score to take away, which undoes the head's
     preference for common classes. Then single offsets move, but only for a gain beyond the noise.
     """
+    if len(target) > MAX_ROWS:
+        rows = np.random.RandomState(SEED).permutation(len(target))[:MAX_ROWS]
+        target, scores = target[rows], scores[rows]
     scores = np.asarray(scores, dtype=np.float64)
     counts = np.bincount(target, minlength=scores.shape[1])
     known = _known(scores)
@@ -28,7 +45,8 @@ def tune_offsets(metric: str, target: np.ndarray, scores: np.ndarray) -> np.ndar
     offsets = max((-strength * mean_scores for strength in STRENGTHS), key=quality)
     best = quality(offsets)
     movable = np.flatnonzero((counts >= MIN_CLASS_ROWS) & known.any(axis=0))
-    for code in np.tile(movable, 2)[:MAX_STEPS]:
+    commonest_first = movable[np.argsort(-counts[movable], kind="stable")]
+    for code in np.tile(commonest_first, 2)[:MAX_STEPS]:
         moved = offsets.copy()
         moved[code] += _step(metric, target, scores + offsets, code)
         if moved[code] != offsets[code] and (reached := quality(moved)) > best:

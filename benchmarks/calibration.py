@@ -1,0 +1,236 @@
+"""Does the interval cover the true Δ, and is the verdict right? Simulated, with the real folds and summary.
+
+    python benchmarks/calibration.py [--draws 200] [--seed 1] [--cases main|further] [--cache DIR] [--pilot]
+
+The true Δ of a draw is that of its five fitted outer models on 100,000 fresh rows.
+Exits 1 if a bar is missed.
+"""
+
+import argparse
+import pickle
+import sys
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+from sklearn.tree import DecisionTreeRegressor
+
+from slbench.data.folds import assign_folds
+from slbench.data.model import Data
+from slbench.stats.gap import Sides, summarise
+from slbench.stats.metrics import METRICS, score
+from slbench.stats.offsets import tune_offsets
+from slbench.stats.predictions import Predictions
+
+MARGIN = 0.01
+FRESH_ROWS = 100_000
+SLOPES = np.array([0.6, -0.5, 0.4, 0.35, -0.3, 0.15])
+NOISE = 0.55
+SIDES = Sides(["ridge", "ridge-strong"], ["quadratic", "hinges", "fourier", "relu", "tree"])
+PENALTIES = {"ridge": 0.1, "ridge-strong": 100, "quadratic": 30, "hinges": 10, "fourier": 30, "relu": 30}
+
+
+@dataclass(frozen=True)
+class Case:
+    metric: str
+    rows: int
+    margins: int  # the true Δ that is aimed at
+    bend: float  # the weight of the nonlinear part, found by --pilot from the true Δ alone
+    threshold: float = 0.0  # above 0, one class is rare
+    groups: int = 0
+    in_time: bool = False
+
+    def __str__(self):
+        details = [f"{self.groups} groups"] * bool(self.groups) + ["in time"] * self.in_time
+        return ", ".join([self.metric, *details, *["rare class"] * bool(self.threshold)])
+
+
+CASES = {
+    "main": [
+        Case(metric, rows, margins, bend)
+        for (metric, rows), bends in {
+            ("accuracy", 300): (0.117, 0.247, 0.397),
+            ("accuracy", 2000): (0.054, 0.181, 0.31),
+            ("r2", 300): (0.057, 0.114, 0.182),
+            ("r2", 2000): (0.017, 0.091, 0.149),
+        }.items()
+        for margins, bend in zip((0, 1, 3), bends, strict=True)
+    ],
+    "further": [
+        Case("roc-auc", 1000, 1, 0.256, threshold=1.4),
+        Case("balanced-accuracy", 1000, 1, 0.231, threshold=1.4),
+        Case("macro-f1", 1000, 1, 0.27, threshold=1.4),
+        Case("accuracy", 1000, 1, 0.196, groups=10),
+        Case("r2", 1000, 1, 0.104, groups=10),
+        Case("r2", 1000, 1, 0.1, groups=100),
+        Case("r2", 2000, 1, 0.109, in_time=True),
+    ],
+}
+
+
+def normals(case, random):
+    """Six inputs and the noise, each N(0, 1) whether or not the rows depend on each other."""
+    z = random.normal(size=(case.rows, len(SLOPES) + 1))
+    if case.groups:
+        shared = random.normal(size=(case.groups, z.shape[1]))[np.arange(case.rows) % case.groups]
+        return 0.3**0.5 * shared + 0.7**0.5 * z
+    if case.in_time:
+        return lfilter([0.6], [1, -0.8], z, axis=0, zi=0.8 * random.normal(size=(1, z.shape[1])))[0]
+    return z
+
+
+def target_of(case, z):
+    """y = w·x + bend · (an interaction + a kink + a wave) + noise, thresholded for classification."""
+    x, noise = z[:, :-1], z[:, -1]
+    bent = x[:, 0] * x[:, 1] + 1.5 * (np.abs(x[:, 2]) - 0.8) + np.cos(1.5 * x[:, 3]) - 0.32
+    y = x @ SLOPES + case.bend * bent + NOISE * noise
+    return y if case.metric == "r2" else (y > case.threshold).astype(np.int64)
+
+
+def features(z):
+    """Each Ridge head's columns: the inputs, barely penalised, and a basis that misses part of the truth."""
+    x = z[:, :-1]
+    random = np.random.RandomState(0)
+    projected = x @ random.normal(size=(x.shape[1], 60)) / x.shape[1] ** 0.5 + random.normal(size=60)
+    left, right = np.triu_indices(x.shape[1])
+    bases = {
+        "quadratic": x[:, left] * x[:, right],
+        "hinges": np.hstack([np.maximum(x - knot, 0) for knot in (-1, 0, 1)]),
+        "fourier": np.cos(projected),
+        "relu": np.maximum(projected, 0),
+    }
+    columns = dict.fromkeys(SIDES.linear, x) | {head: np.c_[10 * x, basis] for head, basis in bases.items()}
+    return {head: np.c_[np.full(len(x), 100), block].astype(np.float32) for head, block in columns.items()}
+
+
+@cache
+def fresh_rows():
+    z = np.random.RandomState(0).normal(size=(FRESH_ROWS, len(SLOPES) + 1))
+    return z, features(z)
+
+
+def fit_heads(train, y):
+    """A function from features to every head's output. The tree corrects Ridge's residuals."""
+    weights = {}
+    for head, penalty in PENALTIES.items():
+        X = train[head].astype(np.float64)
+        weights[head] = np.linalg.solve(X.T @ X + penalty * np.eye(X.shape[1]), X.T @ y).astype(np.float32)
+    tree = DecisionTreeRegressor(max_depth=6, min_samples_leaf=20, random_state=0)
+    tree.fit(train["ridge"], y - train["ridge"] @ weights["ridge"])
+
+    def outputs(new):
+        found = {head: new[head] @ weights[head] for head in weights}
+        return found | {"tree": found["ridge"] + 0.5 * tree.predict(new["ridge"]).astype(np.float32)}
+
+    return outputs
+
+
+def decision(metric, trained, y):
+    """A function from a head's output to what the metric reads."""
+    if metric == "r2":
+        return lambda output: output
+    if METRICS[metric].needs_scores:
+        return lambda output: np.c_[1 - output, output]
+    offsets = np.zeros(2)
+    if METRICS[metric].tunes_offsets:
+        offsets = tune_offsets(metric, y, np.c_[1 - trained, trained])
+    return lambda output: (output > (1 + offsets[0] - offsets[1]) / 2).astype(np.int8)
+
+
+def draw(case, seed):
+    """One dataset's out-of-fold predictions, and its true Δ."""
+    random = np.random.RandomState([*seed, crc32(f"{case} {case.rows} {case.margins}".encode())])
+    z = normals(case, random)
+    y, frame, position = target_of(case, z), pd.DataFrame(z[:, :-1]), np.arange(case.rows)
+    data = Data(
+        "simulated", METRICS[case.metric].task, y, frame, frame[[]], case.rows, case.metric, ("a", "b")
+    )
+    groups, time = position % case.groups if case.groups else None, position if case.in_time else None
+    layout = assign_folds(replace(data, groups=groups, time=time))
+    columns, (fresh_z, fresh_columns) = features(z), fresh_rows()
+    fresh_y = target_of(case, fresh_z)
+    held_out, truth = {}, {}
+    for fold in range(5):
+        train, test = layout.folds < fold if case.in_time else layout.folds != fold, layout.folds == fold
+        outputs = fit_heads({head: block[train] for head, block in columns.items()}, y[train])
+        on_fresh = outputs(fresh_columns)
+        for head, output in outputs(columns).items():
+            decide = decision(case.metric, output[train], y[train])
+            decided = decide(output)
+            held_out.setdefault(head, np.zeros_like(decided))[test] = decided[test]
+            truth[head] = truth.get(head, 0) + score(case.metric, fresh_y, decide(on_fresh[head])) / 5
+    true_delta = max(map(truth.get, SIDES.nonlinear)) - max(map(truth.get, SIDES.linear))
+    return Predictions(position, layout.folds, layout.units, y, held_out, held_out), true_delta
+
+
+def draws_of(case, args):
+    path = args.cache and args.cache / f"{crc32(repr((case, args.seed, args.draws)).encode()):08x}.pickle"
+    if path and path.exists():
+        return pickle.loads(path.read_bytes())
+    draws = [draw(case, (args.seed, number)) for number in range(args.draws)]
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(draws))
+    return draws
+
+
+def judge(predictions, true_delta, metric):
+    gap = summarise(predictions, metric, SIDES, MARGIN)
+    right = "nonlinear-wins" if true_delta > MARGIN else "linear-suffices"
+    return {
+        "true Δ": true_delta,
+        "half-width": (gap.interval[1] - gap.interval[0]) / 2,
+        "covered": gap.interval[0] <= true_delta <= gap.interval[1],
+        "wrong": gap.verdict not in (right, "inconclusive"),
+        "nonlinear-wins": gap.verdict == "nonlinear-wins",
+        "linear-suffices": gap.verdict == "linear-suffices",
+    }
+
+
+def pilot(case):
+    """The bend at which the mean true Δ of a few draws meets the case's aim."""
+    bends = [0, 0.08, 0.16, 0.24, 0.34, 0.5]
+    gaps = [np.mean([draw(replace(case, bend=bend), (0, n))[1] for n in range(6)]) for bend in bends]
+    return round(float(np.interp(case.margins * MARGIN, np.maximum.accumulate(gaps), bends)), 3)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1, help="0 is the pilot's")
+    parser.add_argument("--cases", choices=CASES, default="main")
+    parser.add_argument(
+        "--cache", type=Path, help="keep predictions here, to revise the interval without refits"
+    )
+    parser.add_argument("--pilot", action="store_true", help="print the bend that suits each case")
+    args = parser.parse_args()
+    if args.pilot:
+        for case in CASES[args.cases]:
+            print(case, case.rows, case.margins, pilot(case))
+        return 0
+    results = pd.DataFrame(
+        {"case": str(case), "rows": case.rows, "margins": case.margins} | judge(*drawn, case.metric)
+        for case in CASES[args.cases]
+        for drawn in draws_of(case, args)
+    )
+    by_case = results.groupby(["case", "rows", "margins"], sort=False).mean()
+    print(by_case.round(4).to_string(), end="\n\n")
+    bars = [
+        ("coverage of all draws", results["covered"].mean(), 0.92, 1),
+        ("coverage in the worst case", by_case["covered"].min(), 0.85, 1),
+        ("wrong verdicts in the worst case", by_case["wrong"].max(), 0, 0.05),
+    ]
+    if args.cases == "main":
+        power = by_case.query("rows == 2000 and margins == 3")["nonlinear-wins"].min()
+        bars.append(("power at 2,000 rows and three margins", power, 0.5, 1))
+    for name, value, low, high in bars:
+        print(f"{name}: {value:.1%} (bar {low:.0%} to {high:.0%})", "" if low <= value <= high else "MISSED")
+    return int(any(not low <= value <= high for _, value, low, high in bars))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,104 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit, cross_val_score
+from support.made_predictions import made_predictions, with_accuracies
+
+from slbench.results.schema import Summary
+from slbench.stats.gap import Sides, fold_scores, summarise
+from slbench.stats.metrics import METRICS
+
+SIDES = Sides(["line"], ["tree"])
+
+
+def gap_of(rows, line, tree):
+    return summarise(with_accuracies(rows, line=line, tree=tree), "accuracy", SIDES, 0.01)
+
+
+def test_delta_is_between_the_best_heads_of_each_side():
+    predictions = with_accuracies(5000, a=0.7, b=0.8, c=0.85, d=0.6, extra=1.0)
+    gap = summarise(predictions, "accuracy", Sides(["a", "b"], ["c", "d"]), 0.01)
+    assert (gap.linear_head, gap.nonlinear_head, gap.verdict) == ("b", "c", "nonlinear-wins")
+    assert (gap.constant, gap.delta, gap.error_share) == pytest.approx((0.5, 0.05, 0.25))
+    reach = 1.25 * 1.96 * ((0.8 * 0.2 + 0.85 * 0.15) / 5000) ** 0.5
+    assert gap.interval == pytest.approx((0.05 - reach, 0.05 + reach), abs=0.12 * reach)
+    assert Summary(**asdict(gap)).model_dump() == asdict(gap)
+
+
+def test_intervals_never_move():
+    """Boards recompute their summaries, and compare them with those that were submitted."""
+    assert gap_of(3000, 0.8, 0.82).interval == pytest.approx((-0.00504285, 0.0458880462), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("rows", "line", "tree", "verdict"),
+    [
+        (2000, 0.50, 0.51, "no-signal"),
+        (2000, 0.40, 0.50, "no-signal"),
+        (2000, 0.50, 0.90, "nonlinear-wins"),
+        (2000, 0.90, 0.85, "linear-suffices"),
+        (2000, 0.90, 0.90, "inconclusive"),
+        (200, 1.00, 1.00, "inconclusive"),
+        (400, 1.00, 1.00, "linear-suffices"),
+    ],
+)
+def test_verdicts(rows, line, tree, verdict):
+    gap = gap_of(rows, line, tree)
+    assert gap.verdict == verdict
+    assert (gap.rows_to_settle is not None) == (verdict == "inconclusive")
+    assert (gap.error_share is None) == (line == 1)
+
+
+def test_the_rows_that_should_settle_it_do():
+    needed = gap_of(1000, 0.9, 0.9).rows_to_settle
+    assert gap_of(needed * 3 // 2, 0.9, 0.9).verdict == "linear-suffices"
+    assert gap_of(needed // 2, 0.9, 0.9).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_guessing_is_no_signal(metric):
+    random = np.random.RandomState(0)
+    y = random.normal(size=2000) if metric == "r2" else random.randint(2, size=2000)
+    heads = {head: random.permutation(y) for head in ("line", "tree")}
+    scores = {head: random.normal(size=(2000, 2)) for head in heads}
+    assert summarise(made_predictions(y, heads, scores=scores), metric, SIDES, 0.01).verdict == "no-signal"
+
+
+@pytest.mark.parametrize("sides", [Sides(["line"], []), Sides([], ["line"]), Sides([], [])])
+def test_one_side_gives_no_delta(sides):
+    gap = summarise(with_accuracies(100, line=0.9), "accuracy", sides, 0.01)
+    assert (gap.delta, gap.interval, gap.verdict) == (None, None, None)
+    assert (gap.linear is not None, gap.nonlinear is not None) == (bool(sides.linear), bool(sides.nonlinear))
+
+
+@pytest.mark.parametrize("in_time", [False, True])
+@pytest.mark.parametrize("metric", ["accuracy", "r2"])
+def test_the_constant_is_learned_from_training_rows(metric, in_time):
+    drifting = np.linspace(-1, 2, 700) + np.random.RandomState(0).normal(size=700)
+    y, dummy = (drifting, DummyRegressor()) if metric == "r2" else (1 * (drifting > 0), DummyClassifier())
+    folds = np.arange(700) // 100 - 2 if in_time else np.arange(700) // 140
+    splits = TimeSeriesSplit(5, test_size=100) if in_time else PredefinedSplit(folds)
+    gap = summarise(made_predictions(y, {}, folds), metric, Sides([], []), 0.01)
+    assert gap.constant == pytest.approx(cross_val_score(dummy, y[:, None], y, cv=splits).mean())
+
+
+def test_delta_selected_follows_the_inner_scores_fold_by_fold():
+    predictions = with_accuracies(500, line=0.7, good=0.9, bad=0.6)
+    inner = {"line": [0.5] * 5, "good": [1, 1, 1, 0, 0], "bad": [0.5] * 5}
+    gap = summarise(predictions, "accuracy", Sides(["line"], ["good", "bad"], inner), 0.01)
+    good, bad = (fold_scores(predictions, "accuracy", head) for head in ("good", "bad"))
+    assert gap.delta_selected == pytest.approx(np.mean(good[:3] + bad[3:]) - 0.7)
+    del inner["bad"]
+    assert (
+        summarise(predictions, "accuracy", Sides(["line"], ["good", "bad"], inner), 0.01).delta_selected
+        is None
+    )
+
+
+def test_the_order_of_tied_heads_does_not_matter():
+    y = np.arange(100) % 2
+    predictions = made_predictions(y, dict.fromkeys("abc", y))
+    first, second = (summarise(predictions, "accuracy", Sides(order, "c"), 0.01) for order in ("ab", "ba"))
+    assert first == second
