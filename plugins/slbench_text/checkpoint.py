@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import slbench
 from slbench_text.hub import module_folders, needed_files, read_json, snapshot
@@ -40,8 +41,12 @@ class Checkpoint:
         return any("StaticEmbedding" in module["type"] for module in read_json(self.folder / "modules.json"))
 
     @property
+    def config(self) -> dict[str, Any]:
+        return read_json(module_folders(self.folder)[0] / "config.json")
+
+    @property
     def most_tokens(self) -> int | None:
-        config = read_json(module_folders(self.folder)[0] / "config.json")
+        config = self.config
         positions = config.get("max_position_embeddings") or config.get("n_positions") or 0
         # RoBERTa, MPNet and their kin number positions from after their padding index, which is 1.
         return positions - 2 * (config.get("pad_token_id") == 1) if positions > 0 else None

@@ -53,6 +53,7 @@ class Tokens(Stage):
             "prompt": prompt,
             "max_length": max_length,
             "precision": self.precision,
+            "width": checkpoint.config.get("hidden_size"),
         }
 
     def review(self, texts: Sequence[str]) -> list[str]:

@@ -174,7 +174,7 @@ def test_review_counts_the_texts_that_are_cut(small_bert):
 def test_a_folder_is_recorded_by_name_and_content(save_model, tmp_path):
     folder = save_model()
     before, first = Tokens(folder).provenance(), Tokens(folder).transform(["ab"])[0].sentence
-    assert before["model"] == "mine"
+    assert (before["model"], before["width"]) == ("mine", 16)
     assert str(tmp_path) not in str(before)
     assert Tokens(save_model(name="copy")).provenance()["revision"] == before["revision"]
     save_model(pooling="cls")
