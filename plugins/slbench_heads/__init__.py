@@ -8,6 +8,7 @@ from slbench_heads import costs
 # Times rows × columns of the training matrix.
 PENALTIES = [1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1]
 ROUNDS = [50, 100, 200, 400]
+HGB_BINS = 63
 NETWORKS = [
     *({"style": "smooth", "length": length} for length in (2, 4, 8, 16)),
     *({"style": "sharp", "length": length} for length in (5, 10, 20, 40)),

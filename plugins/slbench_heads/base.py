@@ -37,7 +37,7 @@ class Head(BaseEstimator):
         families: dict[str, list[int]] = {}
         for position, variant in enumerate(variants):
             fixed = [value for name, value in variant.get_params().items() if name not in self.shared]
-            families.setdefault(repr(fixed), []).append(position)
+            families.setdefault(repr(fixed if self.shared else position), []).append(position)
         fits = [
             variants[family[0]]._fit_together(X, y, classes, [variants[position] for position in family])
             for family in families.values()
@@ -129,3 +129,8 @@ def log_prior(y: np.ndarray, classes: int) -> np.ndarray:
     """The logits whose `probabilities` are the shares of the classes."""
     logs = np.log(np.maximum(np.bincount(y, minlength=classes), 0.5))
     return np.diff(logs) if classes == 2 else logs - logs.mean()
+
+
+def indicators(y: np.ndarray, classes: int) -> np.ndarray:
+    """A column for each class, or for the second alone, of two."""
+    return y[:, None] == (np.arange(classes) if classes > 2 else 1)

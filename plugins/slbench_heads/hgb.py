@@ -1,27 +1,61 @@
 """scikit-learn's histogram gradient boosting: one run for each tree size, read at each stage."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable
+from functools import cache
+from typing import Self
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+import slbench
+from slbench_heads import HGB_BINS
 from slbench_heads.base import Head, Predictor, ProbabilityClassifier, Regressor
 
 
-@dataclass(frozen=True)
-class Stages:
-    model: Any
-    rounds: list[int]
+class Staged:
+    """The public estimator, fitted for each tree size and read at each of `stages`: (leaves, rounds)."""
+
+    def __init__(
+        self, X: np.ndarray, y: np.ndarray, classes: int, stages: list[tuple[int, int]], seed: int | None
+    ):
+        self.classes, self.stages = classes, stages
+        kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
+        fixed = {"max_bins": HGB_BINS, "early_stopping": False, "random_state": seed}
+        longest = dict(sorted(stages))
+        self.runs = {
+            leaves: kind(max_leaf_nodes=leaves, max_iter=rounds, **fixed).fit(X, y)
+            for leaves, rounds in longest.items()
+        }
 
     def __call__(self, X: np.ndarray) -> list[np.ndarray]:
-        staged = getattr(self.model, "staged_predict_proba", self.model.staged_predict)
-        kept = {count: output for count, output in enumerate(staged(X), 1) if count in self.rounds}
-        return [kept[count] for count in self.rounds]
+        read = {
+            (leaves, rounds): output
+            for leaves, run in self.runs.items()
+            for rounds, output in enumerate(
+                run.staged_predict_proba(X) if self.classes else run.staged_predict(X), 1
+            )
+            if (leaves, rounds) in self.stages
+        }
+        return [read[stage] for stage in self.stages]
+
+
+@cache
+def quickest_booster(classes: int) -> Callable[..., Predictor]:
+    """The loop of `hgb_kernels` if, with this scikit-learn, it gives the public estimator's very output."""
+    X = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
+    y = np.argsort(np.argsort(X.prod(axis=1))) * (classes or len(X)) // len(X)
+    trial = (X, y, classes, [(4, 3)], 0)
+    try:
+        from slbench_heads.hgb_kernels import Boosted
+
+        same = np.array_equal(Boosted(*trial)(-X), Staged(*trial)(-X))
+    except (ImportError, AttributeError, LookupError, TypeError, ValueError):
+        same = False
+    return Boosted if same else Staged
 
 
 class HGB(Head):
-    shared = ("max_iter",)
+    shared = ("max_iter", "max_leaf_nodes")
 
     def __init__(self, max_iter: int = 100, max_leaf_nodes: int = 31, random_state: int | None = 42):
         self.max_iter = max_iter
@@ -29,15 +63,10 @@ class HGB(Head):
         self.random_state = random_state
 
     def _fit_together(self, X: np.ndarray, y: np.ndarray, classes: int, variants: list[Self]) -> Predictor:
-        rounds = [variant.max_iter for variant in variants]
-        model = (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(
-            max_iter=max(rounds),
-            max_leaf_nodes=self.max_leaf_nodes,
-            max_bins=63,
-            early_stopping=False,
-            random_state=self.random_state,
-        )
-        return Stages(model.fit(X, y), rounds)
+        stages = [(variant.max_leaf_nodes, variant.max_iter) for variant in variants]
+        if any(leaves < 2 or rounds < 1 for leaves, rounds in stages):
+            raise slbench.InputError("hgb needs max_leaf_nodes of at least 2 and max_iter of at least 1")
+        return quickest_booster(min(classes, 3))(X, y, classes, stages, self.random_state)
 
 
 class HGBClassifier(ProbabilityClassifier, HGB):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import blas, get_lapack_funcs
 
 import slbench
-from slbench_heads.base import row_blocks
+from slbench_heads.base import indicators, row_blocks
 
 # With α at least this share of the Gram matrix's trace, its condition number is within float32's reach.
 WELL_CONDITIONED = 5e-5
@@ -16,7 +16,7 @@ def signed_targets(y: np.ndarray, classes: int) -> np.ndarray:
     """Targets as columns: values, or ±1 for each class (for the second alone, of two)."""
     if not classes:
         return y[:, None]
-    return np.where(y[:, None] == (np.arange(classes) if classes > 2 else 1), 1.0, -1.0)
+    return np.where(indicators(y, classes), 1.0, -1.0)
 
 
 def as_output(fitted: np.ndarray, classes: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from slbench_heads.base import (
     Predictor,
     ProbabilityClassifier,
     Regressor,
+    indicators,
     log_prior,
     probabilities,
     row_blocks,
@@ -74,7 +75,7 @@ class MLP(Head):
         weights = initial_weights(X, [*self.hidden, classes if classes > 2 else 1], style.scale, rng)
         if classes:
             target = None
-            Y = y[:, None] == (np.arange(classes) if classes > 2 else 1)
+            Y = indicators(y, classes)
             weights[-1][-1] = log_prior(y, classes)
         else:
             y = y.clip(*fences(y))

@@ -2,7 +2,8 @@
 
 A layer is one matrix W whose last row is the bias, and its input H ends in a column of ones. A step is
 
-    W ← (1 − rate × decay)·W − rate × √width × U / ‖U‖,    U = (HᵀH + damping)⁻¹ × Nesterov momentum.
+    W ← (1 − rate × decay)·W − rate × √width × U / ‖U‖
+    U = the Nesterov momentum of (HᵀH + damping)⁻¹ × gradient
 
 Dividing by HᵀH undoes the strong correlation between ReLU units, and dividing by ‖U‖ makes the step the same
 whatever the scale of the loss. The rate is constant and the model is a running average of W, so a short run
@@ -76,11 +77,13 @@ class Layer:
         damped.diagonal().add_(self.damping * moment.diagonal().mean())
         self.inverse = torch.cholesky_inverse(torch.linalg.cholesky(damped.cpu())).to(damped.device)
 
-    def update(self, gradient: torch.Tensor, step: int, decay: float) -> None:
+    def update(self, errors: torch.Tensor, step: int, decay: float) -> None:
+        if self.inverse is None:
+            gradient = self.padded.T @ errors
+        else:
+            gradient = torch.linalg.multi_dot([self.inverse, self.padded.T, errors])
         self.momentum.lerp_(gradient, 1 - MOMENTUM)
         direction = gradient.lerp_(self.momentum, MOMENTUM)
-        if self.inverse is not None:
-            direction = self.inverse @ direction
         rate = RATE * min(1, step / WARM_UP)
         if decay:
             self.weights.mul_(1 - rate * decay)
@@ -89,19 +92,19 @@ class Layer:
         self.average.lerp_(self.weights, (AVERAGING + 1) / (AVERAGING + step))
 
 
-def gradients(layers: list[Layer], targets: torch.Tensor, classify: bool) -> list[torch.Tensor]:
-    """Of the summed log loss, or half the squared error, on the rows in the first layer's `inputs`."""
+def backpropagate(layers: list[Layer], targets: torch.Tensor, classify: bool) -> list[torch.Tensor]:
+    """The loss's derivative E by each layer's outputs, for the first layer's `inputs`. The gradient is HᵀE.
+
+    The loss is the summed log loss, or half the squared error.
+    """
     for layer, following in pairwise(layers):
         torch.clamp_min(layer.padded @ layer.weights, 0, out=following.inputs)
     errors = layers[-1].padded @ layers[-1].weights
     if classify:
         errors = errors.sigmoid_() if errors.shape[1] == 1 else errors.softmax(1)
-    errors -= targets
-    found = []
-    for layer in reversed(layers):
-        found.append(layer.padded.T @ errors)
-        if layer is not layers[0]:
-            errors = (errors @ layer.slopes).mul_(layer.inputs.sign())
+    found = [errors.sub_(targets)]
+    for layer in reversed(layers[1:]):
+        found.append((found[-1] @ layer.slopes).mul_(layer.inputs.sign()))
     return found[::-1]
 
 
@@ -164,8 +167,8 @@ class Run:
 
     def _step(self, step: int, X: np.ndarray, Y: np.ndarray, classify: bool) -> None:
         self.layers[0].inputs.copy_(torch.from_numpy(X))
-        found = gradients(self.layers, torch.from_numpy(Y).to(self.device), classify)
-        for layer, gradient in zip(self.layers, found, strict=True):
+        errors = backpropagate(self.layers, torch.from_numpy(Y).to(self.device), classify)
+        for layer, layer_errors in zip(self.layers, errors, strict=True):
             if step % REFRESH == 1 or step == WARM_UP:
                 layer.refresh()
-            layer.update(gradient, step, self.decay)
+            layer.update(layer_errors, step, self.decay)

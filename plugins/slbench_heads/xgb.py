@@ -51,7 +51,9 @@ class XGB(Head):
     def _boost(self, binned: xgboost.DMatrix, settings: dict[str, Any], rounds: int) -> xgboost.Booster:
         device = self.device if self.device.startswith("cuda") else "cpu"  # XGBoost has no MPS backend
         settings = {**SETTINGS, **settings, "seed": self.random_state, "nthread": self.n_jobs}
-        booster = xgboost.train({**settings, "device": device}, binned, rounds, verbose_eval=False)
+        booster = xgboost.Booster({**settings, "device": device}, [binned])
+        for iteration in range(rounds):
+            booster.update(binned, iteration)
         booster.set_param({"device": "cpu"})  # new rows arrive in main memory
         return booster
 
