@@ -59,9 +59,21 @@ def interval(estimate: float, draws: np.ndarray, rows: int) -> tuple[float, floa
     >>> interval(0.5, np.zeros(1000), rows=12)
     (0.25, 0.75)
     """
-    low, middle, high = _quantiles(draws)
+    low, middle, high = _quantiles(draws, 0.025, 0.5, 0.975)
     floor = 3 / rows
     return estimate - max(WIDENING * (middle - low), floor), estimate + max(WIDENING * (high - middle), floor)
+
+
+def any_positive(estimates: np.ndarray, draws: np.ndarray, rows: int) -> bool:
+    """Whether any of several estimates is clearly above zero, allowing for the luck of the best of them.
+
+    One must exceed 3/rows and 1.25·c·σ, where c is the 95% point of the largest standardised deviation.
+    """
+    sigma = draws.std(axis=0)
+    varies = sigma > 1e-12
+    deviations = (draws - draws.mean(axis=0))[:, varies] / sigma[varies]
+    (critical,) = _quantiles(deviations.max(axis=1, initial=0), 0.95)
+    return bool((estimates > np.maximum(WIDENING * critical * sigma, 3 / rows)).any())
 
 
 def scored_rows(predictions: Predictions) -> int:
@@ -69,8 +81,8 @@ def scored_rows(predictions: Predictions) -> int:
     return int(np.count_nonzero(predictions.folds >= 0))
 
 
-def _quantiles(draws: np.ndarray) -> list[float]:
-    positions = np.array([0.025, 0.5, 0.975]) * (len(draws) - 1)
+def _quantiles(draws: np.ndarray, *levels: float) -> list[float]:
+    positions = np.array(levels) * (len(draws) - 1)
     return np.interp(positions, np.arange(len(draws)), np.sort(draws)).tolist()
 
 

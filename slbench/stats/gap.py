@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from slbench.stats.bootstrap import interval, resampled_scores, scored_rows
+from slbench.stats.bootstrap import any_positive, interval, resampled_scores, scored_rows
 from slbench.stats.metrics import METRICS, scored_output, scores_by_fold
 from slbench.stats.predictions import Predictions
 from slbench.stats.verdict import Verdict, decide, rows_to_settle
@@ -80,8 +80,8 @@ def summarise(predictions: Predictions, metric: str, sides: Sides, margin: float
     if METRICS[metric].tunes_offsets:
         blind = _guessing_score(predictions)
         blind_draws = np.full(len(draws), blind)
-    lead = interval(max(means.values()) - blind, draws[:, :-1].max(axis=1) - blind_draws, rows)
-    verdict = decide(bounds, margin, has_signal=lead[0] > 0)
+    leads = np.array([means[head] for head in heads]) - blind
+    verdict = decide(bounds, margin, any_positive(leads, draws[:, :-1] - blind_draws[:, None], rows))
     to_settle = rows_to_settle(delta, bounds, margin, len(predictions.target))
     return replace(
         gap,

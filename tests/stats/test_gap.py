@@ -66,6 +66,13 @@ def test_guessing_is_no_signal(metric):
     assert summarise(made_predictions(y, heads, scores=scores), metric, SIDES, 0.01).verdict == "no-signal"
 
 
+def test_the_luckiest_of_seven_guessers_is_rarely_taken_for_signal():
+    random, y, sides = np.random.RandomState(0), np.arange(200) % 2, Sides("ab", "cdefg")
+    cells = (made_predictions(y, {head: random.permutation(y) for head in "abcdefg"}) for _ in range(60))
+    verdicts = [summarise(cell, "balanced-accuracy", sides, 0.01).verdict for cell in cells]
+    assert verdicts.count("no-signal") >= 57
+
+
 @pytest.mark.parametrize("sides", [Sides(["line"], []), Sides([], ["line"]), Sides([], [])])
 def test_one_side_gives_no_delta(sides):
     gap = summarise(with_accuracies(100, line=0.9), "accuracy", sides, 0.01)

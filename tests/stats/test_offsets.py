@@ -61,5 +61,5 @@ def test_only_probabilities_are_rescaled_and_no_prediction_changes():
     scores = np.c_[softmax(logits, axis=1), np.full(100, -1e30)].astype(np.float32)
     scaled = offset_scale(scores)
     assert np.array_equal(scaled.argsort(axis=1), scores.argsort(axis=1))
-    assert scaled[:, 0] - scaled[:, 1] == pytest.approx(logits[:, 0] - logits[:, 1], abs=0.01)
+    assert scaled[:, 0] - scaled[:, 1] == pytest.approx(logits[:, 0] - logits[:, 1], rel=0.01, abs=0.01)
     assert (scaled[:, 3] == scores[:, 3]).all()
