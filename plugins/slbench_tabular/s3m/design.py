@@ -16,6 +16,8 @@ MOST_FLAGS = 96
 MOST_MODELLED = 512
 # Mode k has the prior spread k^−DECAY: that of a curve with kinks and small jumps.
 DECAY = 1.25
+# Lines are made this much larger than the evidence asks: a help where they suffice, at little cost.
+LINE_FAVOUR = 2
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ def learn(X: np.ndarray, names: list[str], targets: np.ndarray, parts: Parts) ->
     usual = np.median(variances[1 : 1 + MOST_MODELLED]) if rest else 0.0
     terms = [feature.term for feature in model.features] + [(Atom(j, "linear"),) for j in rest]
     scales = np.sqrt(np.r_[variances, np.full(len(rest), usual)])
+    scales[[bool(term) and term[0].kind == "linear" for term in terms]] *= LINE_FAVOUR
     # The leading constant is kept only where there is nothing else.
     first = int(len(terms) > 1)
     return Design(columns, terms[first:], scales[first:], model.noise)
