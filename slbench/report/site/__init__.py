@@ -1,0 +1,1 @@
+"""HTML pages: a board's static site, and one run's report."""

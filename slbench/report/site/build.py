@@ -1,0 +1,129 @@
+"""A board as a static site."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from slbench.report.entry import about_table, cells_table, replay_command
+from slbench.report.exports import export
+from slbench.report.heads import head_table
+from slbench.report.leaderboard import ranking_table
+from slbench.report.site import assets, plots
+from slbench.report.site.details import details
+from slbench.report.site.folder import write_folder
+from slbench.report.site.render import render
+from slbench.report.site.views import Section, View, read_sections
+from slbench.results.board import Board
+from slbench.results.entries import read_manifests
+from slbench.results.heads import rank_heads
+from slbench.results.rules import MARGIN
+from slbench.results.schema import Cell, Manifest
+from slbench.results.standings import Leaderboard, Problem, Standing, read_leaderboard
+
+DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
+
+_COMPARISONS = (
+    *(plots.linear_against_nonlinear, plots.score_against_cost),
+    *(plots.gaps, plots.heads, plots.win_rates),
+)
+
+
+def write_site(board: Board, out: Path) -> Leaderboard:
+    """Write the site, and return what it shows."""
+    found = read_leaderboard(board)
+    sections = read_sections(board, found.rankings)
+    manifests = read_manifests(board, [run for section in sections for run in section.whole.standings])
+    # A published page should not name the builder's own folders.
+    problems = [replace(p, reason=p.reason.replace(f"{board.folder}{os.sep}", "")) for p in found.problems]
+    write_folder(out, _Site(board, sections, manifests, problems).files())
+    return found
+
+
+@dataclass(frozen=True)
+class _Site:
+    board: Board
+    sections: Sequence[Section]
+    manifests: Mapping[str, Manifest]
+    problems: Sequence[Problem]
+
+    def files(self) -> dict[str, str]:
+        files = assets.site_files()
+        if not self.sections:
+            return files | self._page("index.html", "empty.html", section=None)
+        for section in self.sections:
+            cells = {run: self._cells(section, run) for run in section.whole.standings}
+            for view in (section.whole, *section.by_dataset.values()):
+                files |= self._ranking_page(f"{view.path}.html", section, view, cells) | _downloads(view)
+            for standing in section.whole.ranking.standings:
+                files |= self._entry_page(section, standing, cells[standing.run])
+            if section is self.sections[0]:
+                files |= self._ranking_page("index.html", section, section.whole, cells)
+        return files
+
+    def _cells(self, section: Section, run: str) -> list[Cell]:
+        """In the suite's order, and with the board's verdicts."""
+        own = {cell.dataset: cell for cell in self.manifests[run].cells}
+        return [plots.judged(own[d], view.standings[run].verdict) for d, view in section.by_dataset.items()]
+
+    def _ranking_page(
+        self, path: str, section: Section, view: View, cells: Mapping[str, list[Cell]]
+    ) -> dict[str, str]:
+        ranking = view.ranking
+        subjects = [
+            plots.Subject(
+                standing.representation,
+                [cell for cell in cells[standing.run] if cell.dataset in ranking.metrics],
+                standing.supervised,
+                _root(path) + section.entry_path(standing),
+            )
+            for standing in ranking.standings
+        ]
+        return self._page(
+            path,
+            "ranking.html",
+            section=section,
+            view=view,
+            # Credits are a bundle's own words, so they come from the maintainer's choice where there is one.
+            cells=cells[(ranking.reference or ranking.standings[0]).run],
+            across=_across(ranking.standings),
+            plots=[plot for comparison in _COMPARISONS for plot in comparison(subjects)],
+            head_tables=[head_table(heads) for heads in rank_heads(self.board, ranking)],
+            downloads=DOWNLOADS,
+        )
+
+    def _entry_page(self, section: Section, standing: Standing, cells: list[Cell]) -> dict[str, str]:
+        manifest = self.manifests[standing.run]
+        return self._page(
+            section.entry_path(standing),
+            "entry.html",
+            section=section,
+            standing=standing,
+            manifest=manifest,
+            about=[row for row in about_table(manifest, "", "").rows if row[0] != "replay"],
+            replay=replay_command(manifest),
+            overview=cells_table(cells),
+            plots=list(plots.gaps([plots.Subject(standing.representation, cells)])),
+            details=[details(cell) for cell in cells],
+        )
+
+    def _page(self, path: str, template: str, **values: Any) -> dict[str, str]:
+        shared = {"sections": self.sections, "problems": self.problems, "margin": MARGIN}
+        return {path: render(template, root=_root(path), policy=assets.policy(), **shared, **values)}
+
+
+def _root(path: str) -> str:
+    return "../" * path.count("/")
+
+
+def _downloads(view: View) -> dict[str, str]:
+    table = ranking_table(view.ranking)
+    return {f"{view.path}.{suffix}": export([table], name.lower()) for name, suffix in DOWNLOADS.items()}
+
+
+def _across(standings: Sequence[Standing]) -> Callable[[float], str]:
+    """Where a shortfall lies on a strip that holds zero and every interval."""
+    ends = [0.0, *(end or 0.0 for s in standings for end in (s.shortfall_low, s.shortfall_high))]
+    low, span = min(ends), max(ends) - min(ends) or 1.0
+    return lambda value: f"{4 + 92 * (value - low) / span:.1f}%"

@@ -1,0 +1,80 @@
+"""Fills the templates. Whatever text goes in is escaped, with control and direction characters spelled out."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from slbench.report.leaderboard import place
+from slbench.report.table import Table, Value, counted, printable, shown
+from slbench.stats.metrics import METRICS
+
+VERDICTS = {
+    "linear-suffices": "The whole interval of Δ is below the margin.",
+    "nonlinear-wins": "The whole interval of Δ is above the margin.",
+    "inconclusive": "The interval of Δ lies on both sides of the margin.",
+    "lossy": "The best head is clearly more than the margin below the reference's best.",
+    "no-signal": "No head clearly beats a constant guess.",
+    "incomplete": "The representation or a head failed, so there is no Δ.",
+}
+
+
+class Shown(NamedTuple):
+    """A table's cell. `aside` is a number's interval or spread."""
+
+    text: str
+    aside: str
+    style: str
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def number(value: Value, spec: str = ".3f") -> str:
+    """
+    >>> number(-0.0412), number(None), number(12000)
+    ('−0.041', '–', '12,000')
+    """
+    return f"{value:,}" if type(value) is int else shown(value, spec).replace("-", "−")
+
+
+def metric_label(metric: str) -> str:
+    return METRICS[metric].label
+
+
+def _rows(table: Table) -> Iterator[list[Shown]]:
+    columns = [(at, table.columns[at], "number" * table.is_numeric(at)) for at in table.displayed()]
+    for row, values in enumerate(table.rows):
+        cells = []
+        for at, column, style in columns:
+            value, aside = values[at], ""
+            if not isinstance(value, str):
+                value, _, aside = number(value, column.number).partition(" ")
+            elif column.key == "verdict" and value in VERDICTS:
+                style = "verdict"
+            cells.append(Shown(value, aside, f"{style} best" if (row, at) in table.bold else style))
+        yield cells
+
+
+def _as_text(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {"number": number, "counted": counted, "rows": _rows, "metric": metric_label}
+    environment.globals |= {"place": place, "VERDICTS": VERDICTS}
+    return environment

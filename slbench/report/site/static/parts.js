@@ -1,0 +1,97 @@
+// What the plots share. Colours are CSS variables, so a drawn plot follows the theme.
+// Names are someone else's text: they reach Vega only as values, and never as fields, keys or expressions.
+const [INK, MUTED, GRID, CARD, GREY] = ["ink", "muted", "grid", "card", "grey"].map((name) => `var(--${name})`);
+const LETTER = 6.4; // the mean width of a label's letter, in pixels
+const GLYPHS = { circle: "●", diamond: "◆", square: "■", "triangle-up": "▲", "triangle-down": "▼" };
+
+const look = (colour, shape) => ({ colour: `var(--${colour})`, shape });
+const LOOKS = {
+  "label-free": look("blue", "circle"),
+  supervised: look("violet", "diamond"),
+  linear: look("blue", "circle"),
+  nonlinear: look("orange", "diamond"),
+  "linear-suffices": look("blue", "circle"),
+  "nonlinear-wins": look("orange", "diamond"),
+  inconclusive: look("grey", "square"),
+  lossy: look("red", "triangle-down"),
+  "no-signal": look("ink", "triangle-up"),
+};
+const SERIES = [LOOKS.linear, LOOKS.nonlinear, look("green", "square"), look("violet", "triangle-up")];
+
+const CONFIG = {
+  aria: false,
+  background: null,
+  padding: 2,
+  font: getComputedStyle(document.body).fontFamily,
+  view: { stroke: null },
+  axis: {
+    domain: false,
+    ticks: false,
+    gridColor: GRID,
+    labelColor: MUTED,
+    labelFontSize: 11,
+    labelPadding: 6,
+    labelSeparation: 6,
+    titleColor: MUTED,
+    titleFontSize: 12,
+    titleFontWeight: 400,
+    titlePadding: 10,
+  },
+  header: { title: null, labelColor: INK, labelFontSize: 12, labelFontWeight: 600, labelAnchor: "start", labelPadding: 4 },
+  text: { color: INK, fontSize: 11.5 },
+  point: { filled: true, opacity: 1 },
+};
+
+const field = (name, more) => ({ field: name, type: "quantitative", ...more });
+const literal = (name) => ({ field: name, type: "nominal", scale: null });
+const LOOK = { color: literal("colour"), shape: literal("shape") };
+const TIP = { tooltip: { field: "tip" } };
+const DASHED = { color: GREY, strokeWidth: 1, strokeDash: [4, 4] };
+
+const fixed = (value) => value.toFixed(3).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
+const brief = (value) => String(Number(value.toPrecision(4))).replace("-", "−");
+const legendOf = (groups) => Object.entries(LOOKS).filter(([group]) => groups.includes(group));
+
+// Cuts the middle, since specs often differ only at their end.
+function shorten(name, pixels) {
+  const letters = [...name];
+  const half = Math.floor((pixels / LETTER - 1) / 2);
+  return letters.length <= 2 * half + 1 ? name : [...letters.slice(0, half), "…", ...letters.slice(-half)].join("");
+}
+
+// An axis of names, which the data refer to by their position. `room` is the most pixels that one may take.
+function named(key, names, room, axis) {
+  const labels = names.map((name) => shorten(name, room));
+  const extent = Math.ceil(Math.min(room, LETTER * Math.max(...labels.map((label) => label.length)))) + 12;
+  const labelExpr = `${key}Names[datum.value]`;
+  return {
+    extent,
+    param: { name: `${key}Names`, value: labels },
+    channel: {
+      field: key,
+      type: "ordinal",
+      scale: { domain: names.map((_, at) => at) },
+      axis: { title: null, labelExpr, labelColor: INK, labelFontSize: 12, labelLimit: extent, ...axis },
+    },
+  };
+}
+
+const rowAxis = (rows, width, axis) => named("row", rows.map((row) => row.name), Math.min(220, width * 0.3), axis);
+
+// Lays out a panel for each name, in as many equal columns as fit. `inner` gives one panel of a given width.
+function inPanels(names, width, narrowest, inner) {
+  const spacing = 22;
+  const most = Math.max(1, Math.floor((width + spacing) / (narrowest + spacing)));
+  const columns = Math.ceil(names.length / Math.ceil(names.length / most));
+  const each = Math.floor((width + spacing) / columns) - spacing;
+  const { param } = named("panel", names, each);
+  const header = names[0] ? { labelExpr: "panelNames[datum.value]" } : null;
+  const facet = { field: "panel", type: "ordinal", header };
+  return { param, layout: { facet, columns, spacing, spec: inner(each), resolve: { scale: { x: "independent" } } } };
+}
+
+function padded(values, least) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const pad = Math.max(0.09 * (high - low), least);
+  return [low - pad, high + pad];
+}
