@@ -159,4 +159,4 @@ def recall_by_class(target: np.ndarray, predicted: np.ndarray, classes: Sequence
     {'a': 0.5, 'c': 1.0}
     """
     rows, hits = np.bincount(target), np.bincount(target, target == predicted)
-    return {classes[code]: float(hits[code] / rows[code]) for code in np.flatnonzero(rows)}
+    return {classes[code]: float(hits[code] / rows[code]) for code in np.flatnonzero(rows).tolist()}
