@@ -87,6 +87,7 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
         frame=_frame(columns, ("numbers", "categories", "dates", "text"), usable.index),
         vectors=_frame(columns, ("vectors",), usable.index),
         source_rows=len(table),
+        row_numbers=origin.rows if reading.guess else None,
         metric=_metric(target, reading.guess),
         classes=tuple(values.cat.categories) if classify else (),
         texts=joined_texts(texts) if texts else None,

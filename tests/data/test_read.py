@@ -80,6 +80,11 @@ def test_every_format_gives_the_same_table(tmp_path, name, save):
     assert_clean(tmp_path / name)
 
 
+def test_prepared_rows_keep_their_numbers_in_the_file(tmp_path):
+    data = prepare(read_table(saved(tmp_path, SAVED["gaps"])), Roles("churned"), "file")
+    assert data.row_numbers.tolist() == [2, *range(5, 34)]
+
+
 def test_file_rows_are_those_of_a_spreadsheet(tmp_path):
     table = read_table(saved(tmp_path, 'Title\n\na,b\n1,"two\nlines"\n\n3,x\n'))
     assert table.index.equals(pd.RangeIndex(2))
