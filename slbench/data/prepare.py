@@ -38,10 +38,8 @@ class _Reading:
     categorical: tuple[str, ...] = ()
 
     def column(self, source: pd.Series) -> Column:
-        if self.guess:
-            column = inferred(source, self.origin.mark)
-        else:
-            column = declared(source, source.name in self.categorical)
+        categorical = source.name in self.categorical
+        column = inferred(source, self.origin.mark) if self.guess else declared(source, categorical)
         if column.kind == "numbers" and (infinite := np.isinf(column.values.to_numpy())).any():
             row = self.origin.rows[source.index[infinite.argmax()]]
             raise InputError(
@@ -102,10 +100,8 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target,
     """The target, and the reason for its task where that was not given."""
     if roles.task not in (None, "classification", "regression"):
         raise unknown("task", str(roles.task), ["classification", "regression"])
-    if roles.task == "regression":
-        column = replace(reading, guess=True).values(source)
-    else:
-        column = reading.column(source)
+    read = replace(reading, guess=True).values if roles.task == "regression" else reading.column
+    column = read(source)
     check_rows(column.values.count())
     task, reason = (roles.task, "") if roles.task else decide_task(str(source.name), column)
     target = read_target(source, column, task, merge=reading.guess)
