@@ -1,17 +1,39 @@
 """Heads ranked against each other, always on the same cells."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import fsum
+from itertools import groupby
 
 from slbench.results import store
 from slbench.results.board import Board, Place
 from slbench.results.database import Row, literal, select
 from slbench.results.standings import Ranking
-from slbench.stats.places import fold_interval, places
+from slbench.stats.places import FOLDS, fold_interval, places
 
-CellKey = tuple[str, str]
+# Each distinct set of cells that some head covers is a contest, among the heads that cover all of it.
+_CONTESTS = """
+WITH scored AS (
+    SELECT task, head, kind, extra, run, dataset, mean, folds, heads.seconds
+    FROM heads JOIN gaps USING (run, dataset) WHERE {scope} AND mean IS NOT NULL
+), covered AS (
+    SELECT DISTINCT task, list_sort(list(struct_pack(run, dataset))) AS members
+    FROM scored GROUP BY task, head, kind
+), contests AS (
+    SELECT contest, cells, unnest(members, recursive := true) FROM (
+        SELECT row_number() OVER (ORDER BY task, len(members) DESC, members) AS contest,
+            len(members) AS cells, members
+        FROM covered
+    )
+), rivals AS (
+    FROM contests JOIN scored USING (run, dataset)
+    QUALIFY count(*) OVER (PARTITION BY contest, head, kind) = cells
+)
+SELECT contest, task, cells, head, kind, bool_or(extra) AS extra,
+    count(DISTINCT run) AS entries, count(DISTINCT dataset) AS datasets,
+    favg(mean) AS score, [{folds}] AS folds, avg(won::INTEGER) AS wins, favg(seconds) AS seconds
+FROM (SELECT *, mean = max(mean) OVER (PARTITION BY contest, run, dataset) AS won FROM rivals)
+GROUP BY contest, task, cells, head, kind ORDER BY contest, score DESC, head
+"""
 
 
 @dataclass(frozen=True)
@@ -45,45 +67,28 @@ class HeadRanking:
 
 def rank_heads(board: Place, ranking: Ranking) -> list[HeadRanking]:
     """A table for each task, and one more for each further set of cells that an extra head was run on."""
-    runs = ", ".join(literal(standing.run) for standing in ranking.standings)
-    scope = "" if ranking.dataset is None else f"AND dataset = {literal(ranking.dataset)}"
-    query = f"""
-        SELECT task, head, kind, extra, run, dataset, mean, folds, heads.seconds
-        FROM heads JOIN gaps USING (run, dataset) WHERE run IN ({runs}) {scope} AND mean IS NOT NULL"""
-    by_task: dict[str, dict[tuple, dict[CellKey, Row]]] = defaultdict(lambda: defaultdict(dict))
-    for row in store.read(Board.at(board), lambda connection: select(connection, query)):
-        by_task[row["task"]][row["head"], row["kind"]][row["run"], row["dataset"]] = row
-
-    tables = []
-    for task, heads in sorted(by_task.items()):
-        for cells in sorted({tuple(sorted(scored)) for scored in heads.values()}, key=lambda c: (-len(c), c)):
-            rivals = [[scored[c] for c in cells] for scored in heads.values() if scored.keys() >= set(cells)]
-            entries, datasets = (len(set(names)) for names in zip(*cells, strict=True))
-            tables.append(HeadRanking(ranking.suite, task, entries, datasets, len(cells), _rank(rivals)))
-    return tables
+    scope = f"run IN ({', '.join(literal(standing.run) for standing in ranking.standings)})"
+    scope += "" if ranking.dataset is None else f" AND dataset = {literal(ranking.dataset)}"
+    folds = ", ".join(f"favg(folds[{fold + 1}])" for fold in range(FOLDS))
+    query = _CONTESTS.format(scope=scope, folds=folds)
+    rows = store.read(Board.at(board), lambda connection: select(connection, query))
+    return [_ranking(ranking.suite, [*rivals]) for _, rivals in groupby(rows, lambda row: row["contest"])]
 
 
-def _rank(rivals: list[list[Row]]) -> list[HeadStanding]:
-    rivals = sorted(rivals, key=lambda rows: (-_mean([row["mean"] for row in rows]), rows[0]["head"]))
-    best = [max(row["mean"] for row in cell) for cell in zip(*rivals, strict=True)]
-    folds = [[_mean(fold) for fold in zip(*(row["folds"] for row in rows), strict=True)] for rows in rivals]
-    ranks = places(folds, lambda ahead, behind: fold_interval(ahead, behind)[0] > 0)
-    scores = [_mean([row["mean"] for row in rows]) for rows in rivals]
-    return [
-        HeadStanding(
-            rows[0]["head"],
-            rows[0]["kind"],
-            rows[0]["extra"],
-            *place,
-            score,
-            scores[0] - score,
-            *fold_interval(folds[0], own),
-            _mean([row["mean"] >= top for row, top in zip(rows, best, strict=True)]),
-            _mean([row["seconds"] for row in rows]),
+def _ranking(suite: str, rivals: list[Row]) -> HeadRanking:
+    first = rivals[0]
+    ranks = places(rivals, lambda ahead, behind: fold_interval(ahead["folds"], behind["folds"])[0] > 0)
+    standings = []
+    for row, place in zip(rivals, ranks, strict=True):
+        low, high = fold_interval(first["folds"], row["folds"])
+        standings.append(
+            HeadStanding(
+                **{key: row[key] for key in ("head", "kind", "extra", "score", "wins", "seconds")},
+                rank=place.rank,
+                tied=place.tied,
+                behind=first["score"] - row["score"],
+                behind_low=low,
+                behind_high=high,
+            )
         )
-        for rows, own, place, score in zip(rivals, folds, ranks, scores, strict=True)
-    ]
-
-
-def _mean(values: Sequence[float]) -> float:
-    return fsum(values) / len(values)
+    return HeadRanking(suite, first["task"], first["entries"], first["datasets"], first["cells"], standings)
