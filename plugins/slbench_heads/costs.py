@@ -7,36 +7,43 @@ def _outputs(classes: int) -> int:
 
 def ridge(rows: int, columns: int, classes: int) -> float:
     side = min(rows, columns)
-    return 0.002 + 1.5e-11 * rows * columns * (side + 200) + 4e-11 * side**3
+    return 0.002 + rows * columns * (6e-9 + 2.5e-11 * (side + 16 * classes)) + 6e-11 * side**3
 
 
 def ridge_loo(rows: int, columns: int, classes: int) -> float:
-    return 3 * ridge(rows, columns, classes)
+    return ridge(rows, columns, classes) + rows * columns * (3e-8 + 1.1e-10 * min(rows, columns))
 
 
 def logistic(rows: int, columns: int, classes: int) -> float:
-    return 0.02 + 2 * ridge(rows, columns, classes) + 1e-8 * rows * (columns + 100) * (4 + _outputs(classes))
+    steps = rows * (1e-8 * (columns + 100) + 3e-9 * (columns + 200) * _outputs(classes))
+    return 0.003 + 1.5 * ridge(rows, columns, 1) + steps
 
 
 def knn(rows: int, columns: int, classes: int) -> float:
-    return 2e-5 * rows + 2e-11 * rows**2 * (columns + 100)
+    """The search happens at prediction: for two thirds as many rows as were fitted."""
+    return 0.005 + 3e-5 * rows + 1.3e-11 * rows**2 * (columns + 50)
 
 
 def hgb(rows: int, columns: int, classes: int) -> float:
-    return _outputs(classes) * (0.4 + 5e-5 * rows + 0.008 * columns + 2e-6 * rows * columns)
+    return _outputs(classes) * (0.3 + 4e-5 * rows + 0.007 * columns + 2.5e-6 * rows * columns)
 
 
 def xgboost(rows: int, columns: int, classes: int) -> float:
-    return _outputs(classes) * (0.05 + 4e-5 * rows + 0.005 * columns + 2e-6 * rows * columns)
+    return _outputs(classes) * (0.08 + 3e-5 * rows + 0.007 * columns + 2.5e-6 * rows * columns)
 
 
 def residual(rows: int, columns: int, classes: int) -> float:
     return ridge_loo(rows, columns, classes) + xgboost(rows, columns, classes)
 
 
+def _rows_per_unit(rows: int) -> float:
+    """Rows seen in one unit of an MLP's schedule."""
+    return min(max(rows, 400), 256 * rows**0.5)
+
+
 def mlp_small(rows: int, columns: int, classes: int) -> float:
-    return 0.1 + 1e-4 * rows
+    return 0.04 + _rows_per_unit(rows) * (3e-5 + 5e-7 * (columns + 2 * classes)) + 3e-8 * rows * columns
 
 
 def mlp_large(rows: int, columns: int, classes: int) -> float:
-    return 0.2 + 5e-4 * rows
+    return 0.15 + _rows_per_unit(rows) * (3.8e-4 + 9e-7 * (columns + 2 * classes)) + 3e-8 * rows * columns
