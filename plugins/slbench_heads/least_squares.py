@@ -82,7 +82,7 @@ class LeastSquares:
 
     def factor(self, alpha: float, dtype: type = np.float64) -> np.ndarray:
         """L, where LLᵀ = Gram + αI."""
-        shifted = self.gram.astype(dtype, order="F")
+        shifted: np.ndarray = self.gram.astype(dtype, order="F")
         shifted[np.diag_indices_from(shifted)] += alpha
         lower, failed = get_lapack_funcs("potrf", [shifted])(shifted, lower=True, overwrite_a=True)
         if failed:

@@ -88,7 +88,7 @@ class Path:
     def _hessian_diagonal(self, point: Point) -> np.ndarray:
         size = np.abs(point.errors)
         variances = size * (1 - size)
-        blocks = row_blocks(*self.Z.shape, cells=2**17)
+        blocks = row_blocks(len(self.Z), self.Z.shape[1], cells=2**17)
         total = sum(variances[:, block] @ np.square(self.Z[block]) for block in blocks)
         return total / len(self.Z) + self.penalty + 1e-10
 

@@ -50,7 +50,7 @@ def test_read_only_rows_and_named_classes(head, make_problem):
     problem = make_problem(2)
     problem.X.flags.writeable = False
     names = np.where(problem.X[:, 0] > 0, "high", "low")
-    estimator = problem.estimator(head.name).set_params(**shortened(head)[1]).fit(problem.X, names)
+    estimator = problem.estimator(head.name).set_params(**shortened(head)[-1]).fit(problem.X, names)
     assert estimator.score(problem.new, np.where(problem.new[:, 0] > 0, "high", "low")) > 0.8
 
 
