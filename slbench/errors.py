@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the cause and, where it can, the fix."""
 
 
+class OutputError(InputError):
+    """A component gave output of the wrong shape, or values that are not finite."""
+
+
 class DiskError(OSError):
     """The cache can't be written, so the run can't go on. What was finished is kept."""
 

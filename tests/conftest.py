@@ -35,3 +35,46 @@ def scratch_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SLBENCH_HOME", str(home))
     monkeypatch.delenv("SLBENCH_DATA", raising=False)
     return home
+
+
+@pytest.fixture
+def inline(monkeypatch):
+    """Tasks run in this process, so that a test can patch the engine and need not wait for imports."""
+    from support.inline import InlineWorker
+
+    InlineWorker.tasks = []
+    monkeypatch.setattr("slbench.engine.execute.Worker", InlineWorker)
+    monkeypatch.setattr("slbench.engine.machine.cores", lambda: 1)
+    return InlineWorker.tasks
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command in a scratch folder, and returns its status, stdout and stderr."""
+    from slbench.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def call(*arguments):
+        capsys.readouterr()
+        return main(list(map(str, arguments))), *capsys.readouterr()
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    """Call it before using an encoder; without an argument, the default one."""
+    from slbench_text.tokens import Tokens
+
+    from slbench import InputError
+
+    def fetch(model=Tokens.model):
+        try:
+            Tokens(model=model).provenance()
+        except InputError as error:
+            unavailable(f"needs {model}: {error}")
+        return model
+
+    return fetch

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from slbench.api.planning import PlannedCell
+from slbench.data.conform import class_values
 from slbench.engine.cell import CellRun
 from slbench.errors import InputError
 from slbench.report.run import run_sentences, run_tables
@@ -84,7 +84,7 @@ class Report:
             found, tested = result.predictions, result.predictions.folds >= 0
             values = {"target": found.target, **found.heads}
             if result.classes:
-                values = {name: np.array(result.classes, object)[codes] for name, codes in values.items()}
+                values = {name: class_values(result.classes)[codes] for name, codes in values.items()}
             about = {"dataset": result.cell.dataset, "representation": result.representation}
             rows = planned.problem.file_rows[found.rows]
             frames.append(pd.DataFrame({"row": rows, **about, "fold": found.folds, **values})[tested])

@@ -185,7 +185,7 @@ class Evaluation:
         if self._frozen is None:
             stored = {n.chunks: n for tree in self.plan.trees for n in walk(tree) if isinstance(n, Stored)}
             chunks = [(node, index) for node in stored.values() for index in range(len(node.chunks))]
-            self._frozen = asyncio.create_task(_all(self._freeze(*chunk) for chunk in chunks))
+            self._frozen = _all(self._freeze(*chunk) for chunk in chunks)
         return self._frozen
 
     async def _freeze(self, node: Stored, index: int) -> None:
@@ -218,6 +218,6 @@ class Evaluation:
         return self.services.time_limit or self.estimate.time_limit(expected)
 
 
-async def _all(awaitables: Iterable[Awaitable[T]]) -> list[T]:
-    """The results in order, or the first error."""
-    return await asyncio.gather(*awaitables)
+def _all(awaitables: Iterable[Awaitable[T]]) -> "asyncio.Future[list[T]]":
+    """The results in order, or the first error. Not a coroutine: a nested generator must be read at once."""
+    return asyncio.gather(*awaitables)

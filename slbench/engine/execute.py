@@ -85,7 +85,7 @@ class Workload:
     def run(self, tell: Callable[[str], None] | None = None) -> list[CellRun]:
         """Finished fits are in the cache whatever happens, so running again resumes."""
         display = Display(tell, self.seconds)
-        services = Services(self.cache, TaskQueue(self._slots), self.compute.time_limit, set())
+        services = Services(self.cache, TaskQueue(self._slots()), self.compute.time_limit, set())
         datasets = list(dict.fromkeys(estimate.plan.staging for estimate in self.estimates))
         evaluations = [
             Evaluation(e, services, display.meter(e.plan, left), (datasets.index(e.plan.staging), place))
@@ -110,10 +110,15 @@ class Workload:
         return result.result()
 
     def _slots(self) -> Sequence[Slot]:
+        """A worker's process starts with its first task, so a run that is served from the cache starts none."""
+        if not any(self.remaining):
+            return [Worker(self.cache)]
         if self.compute.cluster:
-            from slbench.engine.cluster import cluster_slots
+            from slbench.engine.cluster import Cluster
 
-            return cluster_slots(self.compute.cluster, self.cache, self.compute.jobs)
+            cluster = Cluster(self.compute.cluster, self.cache)
+            # Twice its threads, so that none waits while a result travels.
+            return [cluster] * (self.compute.jobs or 2 * cluster.threads)
         return [Worker(self.cache) for _ in range(self.jobs)]
 
     def _remaining(self, estimate: Estimate, counted: set[tuple[str, ...]]) -> float:

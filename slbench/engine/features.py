@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from slbench.cache import Cache, make_key
-from slbench.engine.scaling import Scaler, as_matrix
+from slbench.engine.scaling import Scaler
 from slbench.engine.splits import Rows, Split, outer_split
 from slbench.engine.spotcheck import checked_output, checked_transform, count, take
-from slbench.errors import one_line
+from slbench.errors import InputError, one_line
 from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored
 from slbench.plugin.target import Target
 
@@ -73,12 +73,14 @@ def fit_stage(step: Step, train: Any, y: np.ndarray) -> tuple[Any, Any]:
 
 def matrices(node: Scaled, outputs: list[Any]) -> list[np.ndarray]:
     """The blocks' outputs, which must be matrices by now: tokens have to be pooled first."""
-    stages = [block.origin if isinstance(block, Stored) else block for block in node.blocks]
-    names = [stage.step.name if isinstance(stage, Stage) else "A block" for stage in stages]
-    return [
-        output if isinstance(output, np.ndarray) else as_matrix(output, len(output), name)
-        for output, name in zip(outputs, names, strict=True)
-    ]
+    for block, output in zip(node.blocks, outputs, strict=True):
+        stage = block.origin if isinstance(block, Stored) else block
+        if isinstance(stage, Stage) and isinstance(output, list):
+            raise InputError(
+                f"{stage.step.name} gives a matrix for each row, and a head needs a vector. "
+                "Name a representation that pools it."
+            )
+    return outputs
 
 
 class FeatureMaker:
@@ -128,26 +130,36 @@ class FeatureMaker:
         return features
 
     def _stored(self, node: Stored) -> Features:
-        if node.places is None:
-            whole: Chunk = self.cache[node.chunks[0]]
-            return Features(take(whole.rows, self.train), take(whole.rows, self.held_out), whole.seconds)
-        homes, positions = self.cache[node.places][:, np.concatenate([self.train, self.held_out])]
-        gathered: Any = None
-        seconds: dict[str, float] = {}
-        for index, key in enumerate(node.chunks):
-            chunk: Chunk = self.cache[key]
-            if gathered is None:
-                ragged = isinstance(chunk.rows, list)
-                shape = len(homes) if ragged else (len(homes), chunk.rows.shape[1])
-                gathered = np.empty(shape, object if ragged else chunk.rows.dtype)
-            wanted = np.flatnonzero(homes == index)
-            rows = take(chunk.rows, positions[wanted])
-            gathered[wanted] = np.fromiter(rows, object, len(rows)) if isinstance(rows, list) else rows
-            for stage, spent in chunk.seconds.items():
-                seconds[stage] = seconds.get(stage, 0.0) + spent
-        if gathered.dtype == object:
-            gathered = gathered.tolist()
-        return Features(gathered[: len(self.train)], gathered[len(self.train) :], seconds)
+        both = gather(self.cache, node, np.concatenate([self.train, self.held_out]))
+        cut = len(self.train)
+        if not hasattr(both.rows, "iloc"):
+            return Features(both.rows[:cut], both.rows[cut:], both.seconds)
+        # Numbered afresh, since a row's place in a sorted file would give its label away.
+        parts = [both.rows.iloc[:cut], both.rows.iloc[cut:]]
+        train, held_out = (part if part.attrs else part.reset_index(drop=True) for part in parts)
+        return Features(train, held_out, both.seconds)
+
+
+def gather(cache: Cache, node: Stored, rows: np.ndarray) -> Chunk:
+    """A copy of these rows of a dataset, from the chunks that hold them."""
+    if node.places is None:
+        whole: Chunk = cache[node.chunks[0]]
+        return Chunk(take(whole.rows, rows), whole.seconds)
+    homes, positions = cache[node.places][:, rows]
+    gathered: Any = None
+    seconds: dict[str, float] = {}
+    for index, key in enumerate(node.chunks):
+        chunk: Chunk = cache[key]
+        ragged = isinstance(chunk.rows, list)
+        if gathered is None:
+            shape = len(rows) if ragged else (len(rows), chunk.rows.shape[1])
+            gathered = np.empty(shape, object if ragged else chunk.rows.dtype)
+        wanted = np.flatnonzero(homes == index)
+        found = take(chunk.rows, positions[wanted])
+        gathered[wanted] = np.fromiter(found, object, len(found)) if ragged else found
+        for stage, spent in chunk.seconds.items():
+            seconds[stage] = seconds.get(stage, 0.0) + spent
+    return Chunk(gathered.tolist() if gathered.dtype == object else gathered, seconds)
 
 
 def _diagnose(step: Step, transformer: Any, train: Any, y: np.ndarray) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from slbench.errors import InputError
+from slbench.errors import OutputError
 from slbench.plugin.heads import ResolvedHead
 
 ABSENT_CLASS_SCORE = -1e30
@@ -69,8 +69,8 @@ def _outputs(
             model.fit(X.copy(), y.copy())  # copies, so that no candidate can change the next one's data
             outputs.append(predict(model))
     if len(outputs) != len(settings) or any(np.shape(output) != shape for output in outputs):
-        raise InputError(f"{head.name} must give an array of shape {shape} for each candidate.")
+        raise OutputError(f"{head.name} must give an array of shape {shape} for each candidate.")
     stacked = np.stack(outputs)
     if not np.isfinite(stacked).all():
-        raise InputError(f"{head.name} predicted NaN or infinite values.")
+        raise OutputError(f"{head.name} predicted NaN or infinite values.")
     return stacked if stacked.dtype.kind == "f" else stacked.astype(float)

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
@@ -39,26 +39,21 @@ class _Ticket:
 
 
 class TaskQueue:
-    """Slots are opened when the first task comes, so a run that is served from the cache starts no process."""
-
-    def __init__(self, open_slots: Callable[[], Sequence[Slot]]) -> None:
-        self._open_slots = open_slots
-        self._slots: Sequence[Slot] = ()
+    def __init__(self, slots: Sequence[Slot]) -> None:
+        self._slots = slots
         self._heap: list[tuple[tuple[float, ...], int, _Ticket]] = []
         self._tickets: dict[str, _Ticket] = {}
         self._order = itertools.count()
         self._changed = threading.Condition()
         self._closed = False
+        for slot in slots:
+            threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
 
     def submit(self, task: Task, claim: Claim) -> "Future[None]":
         """A task that is already waiting or running is not run twice."""
         with self._changed:
             if self._closed:
                 raise Failure("representation", "was stopped")
-            if not self._slots:
-                self._slots = self._open_slots()
-                for slot in self._slots:
-                    threading.Thread(target=self._feed, args=(slot,), daemon=True).start()
             if task.key not in self._tickets:
                 ticket = self._tickets[task.key] = _Ticket(task, [])
                 ticket.done.set_running_or_notify_cancel()  # it is shared, so no one waiter may cancel it

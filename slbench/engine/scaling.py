@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slbench.errors import InputError
+from slbench.errors import OutputError
 
 # In standard deviations. A wild held-out value must not overflow float32 once a head squares it.
 _FARTHEST = 1e12
@@ -22,13 +22,13 @@ def as_matrix(output: Any, rows: int, name: str) -> np.ndarray:
         if matrix.dtype not in (np.float32, np.float64):
             matrix = matrix.astype(np.float64)
     except (TypeError, ValueError):
-        raise InputError(f"{name} does not give a matrix of numbers with one row for each input.") from None
+        raise OutputError(f"{name} does not give a matrix of numbers with one row for each input.") from None
     if matrix.ndim != 2 or len(matrix) != rows or matrix.shape[1] == 0:
-        raise InputError(
+        raise OutputError(
             f"{name} gave the shape {matrix.shape} for {rows} rows; it must be (rows, features)."
         )
     if not np.isfinite(matrix).all():
-        raise InputError(f"{name} gave NaN or infinite features. Impute or clip them in the transformer.")
+        raise OutputError(f"{name} gave NaN or infinite features. Impute or clip them in the transformer.")
     return matrix
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from slbench.engine.scaling import as_matrix
-from slbench.errors import InputError
+from slbench.errors import InputError, OutputError
 from slbench.plugin.nodes import Step
 
 _PROBES = 6
-_HALF_PRECISION = ("bfloat16", "float16")
+HALF_PRECISION = ("bfloat16", "float16")
 
 
 def take(rows: Any, positions: np.ndarray) -> Any:
@@ -32,7 +32,7 @@ def checked_output(output: Any, rows: int, name: str) -> Any:
     if not is_ragged(output):
         return as_matrix(output, rows, name)
     if len(output) != rows or not all(np.isfinite(row).all() for row in output):
-        raise InputError(f"{name} must give one finite array for each of its {rows} inputs.")
+        raise OutputError(f"{name} must give one finite array for each of its {rows} inputs.")
     return output
 
 
@@ -65,5 +65,5 @@ def _tolerance(step: Step, features: np.ndarray) -> np.ndarray:
     spread = sample.std(axis=0, dtype=np.float64)
     if step.scale == "global":
         spread = np.maximum(spread, np.sqrt(np.mean(spread**2)))
-    share = 0.3 if step.provenance.get("precision") in _HALF_PRECISION else 0.01
+    share = 0.3 if step.provenance.get("precision") in HALF_PRECISION else 0.01
     return share * spread + 1e-5 * np.median(abs(sample).max(axis=0))

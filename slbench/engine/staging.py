@@ -50,8 +50,9 @@ class Staging:
         if node.kind == "texts":
             return [] if data.texts is None else data.texts.tolist()
         if node.kind == "frame":
-            # Without its index: a row's place in a sorted file would give its label away.
-            return data.frame.reset_index(drop=True)
+            frame = data.frame.reset_index(drop=True)
+            frame.attrs = {}  # only the `source` input has attrs, and with them it keeps its index
+            return frame
         source = data.vectors.copy(deep=False)
         source.attrs = {"rows": data.source_rows}
         return source

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+from cloudpickle import list_registry_pickle_by_value
 
 from slbench.cache import Cache, make_key, single_use
 from slbench.errors import InputError, one_line
@@ -68,7 +69,12 @@ class Library:
         code = None if None in hashes else known[0] if len(known) == 1 else make_key(known)[:16]
         libraries = {} if distribution == OWN_DISTRIBUTION else library_versions(distribution)
         identity = make_key(content, code or self.token, library_versions(), libraries)
-        return Target(source, code, identity, tuple(libraries.items()))
+        by_value = list_registry_pickle_by_value()
+        imported = {
+            module.partition(".")[0]: self._hash(module) for module in modules if module not in by_value
+        }
+        needed = {package: found for package, found in imported.items() if found and found != package}
+        return Target(source, code, identity, tuple(libraries.items()), tuple(needed.items()))
 
     def fingerprint(self, value: Any) -> Any:
         """A parameter's value as JSON, for a cache key."""

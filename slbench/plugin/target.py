@@ -26,12 +26,14 @@ class Target:
         code: A hash of its code, or None where there is no source.
         identity: What stands for it in cache keys.
         packages: The versions of a third party's distribution and of its requirements.
+        imports: The import packages that a worker must have, with the hashes of their code.
     """
 
     source: str | bytes
     code: str | None
     identity: str
     packages: tuple[tuple[str, str], ...] = ()
+    imports: tuple[tuple[str, str], ...] = ()
 
     def load(self) -> Any:
         return (
@@ -50,19 +52,20 @@ class Target:
             )
             # Some constructors, such as XGBoost's, show their parameters only through `get_params`.
             return _fill(estimator, context, params)
-        if keep_state or not hasattr(loaded, "get_params"):
+        if not hasattr(loaded, "get_params"):
             estimator = copy.deepcopy(loaded)
-        else:
-            from sklearn.base import clone
+            vars(estimator).update(params)
+            return estimator
+        from sklearn.base import clone
 
-            estimator = clone(loaded)
-        return _fill(estimator.set_params(**params) if params else estimator, context, params)
+        estimator = copy.deepcopy(loaded) if keep_state else clone(loaded)
+        return _fill(estimator.set_params(**params), context, params)
 
 
 def parameters(loaded: Any) -> dict[str, Any]:
     """The parameters that a class or an object takes, with their defaults. `**` stands for any other."""
     if not (inspect.isclass(loaded) or inspect.isroutine(loaded)):
-        return dict.fromkeys(loaded.get_params()) if hasattr(loaded, "get_params") else {}
+        return dict.fromkeys(loaded.get_params() if hasattr(loaded, "get_params") else vars(loaded))
     return {
         "**" if parameter.kind is parameter.VAR_KEYWORD else name: (
             None if parameter.default is parameter.empty else parameter.default

@@ -1,21 +1,6 @@
 import string
 
 import pytest
-from slbench_text.tokens import Tokens
-
-import slbench
-
-
-@pytest.fixture(scope="session")
-def downloaded(missing):
-    def downloaded(model=Tokens.model):
-        try:
-            Tokens(model=model).provenance()
-        except slbench.InputError as error:
-            missing(f"needs {model}: {error}")
-        return model
-
-    return downloaded
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,1 @@
+"""What a reviewer would check of a plugin, on small made-up data."""

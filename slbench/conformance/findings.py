@@ -1,0 +1,62 @@
+"""The faults that a check can find, each with how to mend it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slbench.errors import OutputError, one_line
+
+Fault = tuple[str, str]  # the check, and what it found
+
+MENDS = {
+    "error": "Make it work on a small table with gaps, or on short texts. SLBENCH_DEBUG=1 shows the traceback.",
+    "output": "Return one finite row for each input, with as many columns from transform as from fit_transform.",
+    "inputs": "Copy an input before changing it; other stages and heads read the same arrays.",
+    "repeatable": "Take a random_state parameter, draw from it alone, and draw nothing after fit.",
+    "order": "Compute each row from that row and what fit learned, and return rows in the order given.",
+    "batch": "Learn statistics such as means and ranges in fit, not from the rows being transformed or predicted.",
+    "padding": "Pool each array at its own length, or mask the padding and divide by the valid length.",
+    "labels": "Keep what fit learns on the instance alone: no class attribute, global or file may outlive it.",
+    "copied labels": "Cross-fit in fit_transform, so that no training row's features use its own label.",
+    "linear": "Declare it with linear=False, or move its nonlinear part into a representation.",
+    "fast path": "Make fit_candidates give what fit gives with each candidate's parameters.",
+    "dataset": "Seed its generator or pin its files, so that it loads the same rows every time.",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    component: str
+    check: str
+    what: str
+
+    def __str__(self) -> str:
+        return f"{self.component}: {self.what.rstrip('.')}. {MENDS[self.check]}"
+
+
+def raised(error: Exception, name: str) -> Fault:
+    if isinstance(error, OutputError):
+        return "output", one_line(error).replace(name, "it", 1)
+    return "error", one_line(error)
+
+
+def same(one: Any, other: Any, tolerance: float = 0.0) -> bool:
+    """Whether two inputs or outputs are equal, within a share of each column's size."""
+    if hasattr(one, "equals"):
+        return bool(one.equals(other))
+    if isinstance(one, list):
+        if len(one) != len(other) or isinstance(one[0], str):
+            return bool(one == other)
+        if [row.shape for row in one] != [row.shape for row in other]:
+            return False
+        one, other = np.concatenate(one), np.concatenate(other)
+    if one.shape != other.shape:
+        return False
+    sizes = np.abs(one).max(axis=0)
+    return bool((np.abs(one - other) <= tolerance * np.maximum(sizes, np.median(sizes))).all())
+
+
+def beats_chance(hits: np.ndarray) -> bool:
+    """Whether guesses at two shuffled classes are right more often than luck allows, by four standard errors."""
+    return bool(hits.mean() > 0.5 + 2 / np.sqrt(len(hits)))
