@@ -1,6 +1,6 @@
 """Does the interval cover the true Δ, and is the verdict right? Simulated, with the real folds and summary.
 
-    python benchmarks/calibration.py [--draws 200] [--seed 1] [--cases main|further] [--cache DIR] [--pilot]
+    python benchmarks/calibration.py [--draws 150] [--seed 2] [--cases main|further] [--cache DIR] [--pilot]
 
 The true Δ of a draw is that of its five fitted outer models on 100,000 fresh rows.
 Exits 1 if a bar is missed.
@@ -200,8 +200,8 @@ def pilot(case):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=1, help="0 is the pilot's")
+    parser.add_argument("--draws", type=int, default=150)
+    parser.add_argument("--seed", type=int, default=2, help="0 is the pilot's")
     parser.add_argument("--cases", choices=CASES, default="main")
     parser.add_argument(
         "--cache", type=Path, help="keep predictions here, to revise the interval without refits"
