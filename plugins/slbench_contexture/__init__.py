@@ -21,6 +21,20 @@ TRAINED = {
     "non-contrastive": ("NonContrastive", "a whitened network trained to agree on two draws of the context"),
 }
 
+# The bases fail in different ways, so most choices join several. A block that recurs is computed once.
+_STEPS = "s3m[pairs=384]"
+_GUIDED = "contexture-supervised[context=guided-laplace,association=2]"
+AUTO = [
+    f"{_STEPS}+meta-ridge+{_GUIDED}",
+    f"{_STEPS}+meta-ridge",
+    f"{_STEPS}+{_GUIDED}",
+    "meta-ridge|contexture[context=laplace]",
+    "contexture[context=laplace]",
+    "contexture[context=rbf]",
+    _STEPS,
+    "raw",
+]
+
 
 def _exact_cost(rows: int, width: int) -> float:
     landmarks = min(rows, 1024)
@@ -43,21 +57,21 @@ def slbench_representations() -> Iterator[slbench.Representation]:
     yield exact(
         "contexture",
         candidates=[{"context": word, "association": value} for word, value in CANDIDATES],
-        summary="The exact top singular functions of a label-free context, by default nearness.",
+        summary="The exact top singular functions of a label-free context, by default nearness",
     )
     yield exact(
         "contexture-supervised",
         supervised=True,
         params={"context": "guided-rbf"},
         candidates=[{"context": f"guided-{word}", "association": value} for word, value in CANDIDATES],
-        summary="The exact contexture of a context with labels, by default nearness in a learned metric.",
+        summary="The exact contexture of a context with labels, by default nearness in a learned metric",
         cost=lambda rows, width: _exact_cost(rows, width) + 1e-7 * min(rows, 1500) ** 2 * (1 + width / 200),
     )
     yield exact(
         "contexture-teacher",
         supervised=True,
         params={"context": "teacher"},
-        summary="The exact contexture of a teacher: XGBoost's rounds, whitened. It contains trees.",
+        summary="The exact contexture of a teacher: XGBoost's rounds, whitened, so it contains trees",
         width=lambda _: 100,
         cost=lambda rows, width: 0.1 + rows * (3e-5 + 2e-6 * width),
     )
@@ -65,17 +79,24 @@ def slbench_representations() -> Iterator[slbench.Representation]:
     trained = partial(slbench.Representation, scale="global", width=lambda _: 64, cost=_trained_cost)
     for name, (learner, how) in TRAINED.items():
         target = f"{LEARNERS}:{learner}"
-        yield trained(name, target, summary=f"A label-free contexture from {how}.")
+        yield trained(name, target, summary=f"A label-free contexture from {how}")
         yield trained(
             f"{name}-supervised",
             target,
             supervised=True,
             params={"context": "guided-rbf"},
-            summary=f"As {name}, for contexts that use labels.",
+            summary=f"As {name}, for contexts that use labels",
         )
     yield trained(
         "balanced-mse",
         f"{LEARNERS}:BalancedMSE",
         supervised=True,
-        summary="A contexture from a network trained to predict its context, by default the label.",
+        summary="A contexture from a network trained to predict its context, by default the label",
+    )
+
+    yield slbench.Representation(
+        "auto",
+        choices=AUTO,
+        supervised=True,
+        summary="For tables: the best of eight mixes of s3m, contextures, meta-ridge and raw, without trees",
     )
