@@ -22,7 +22,7 @@ def table_script() -> str:
 def plot_script() -> str:
     import vl_convert
 
-    vega = vl_convert.javascript_bundle("window.vega = vega; window.vegaLite = vegaLite;")
+    vega = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
     own = _joined("parts.js", "comparisons.js", "figures.js", "draw.js")
     return f'{_VEGA_CREDIT}(() => {{{vega}}})();\n(() => {{"use strict";\n{own}}})();\n'.replace(
         "</script", r"<\/script"

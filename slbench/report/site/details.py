@@ -8,7 +8,7 @@ from math import ceil
 from slbench.report.entry import detail_tables
 from slbench.report.site.plots import Plot
 from slbench.report.table import Table, printable
-from slbench.results.schema import Cell, Curve
+from slbench.results.schema import Cell, Curve, Figure
 
 # A bundle may hold megabytes of diagnostics, and its page must still open.
 MAX_PLOTS = 24
@@ -23,7 +23,7 @@ class Details:
 
     cell: Cell
     tables: Sequence[Table]
-    facts: Mapping[str, float | str]
+    facts: Sequence[tuple[str, float | str]]
     plots: Sequence[Plot]
     unplotted: int
 
@@ -38,11 +38,18 @@ def details(cell: Cell) -> Details:
         replace(folds, title="Fold scores", bold=bold, notes=[*errors, *extras]),
         *(replace(table, title="Chosen candidates") for table in chosen),
     ]
-    figures = cell.diagnostics.items()
-    facts = {name: figure for name, figure in figures if isinstance(figure, float | str)}
+    figures = _titled(cell.diagnostics)
+    facts = [(name, figure) for name, figure in figures if isinstance(figure, float | str)]
     drawn = [(name, figure) for name, figure in figures if isinstance(figure, list | dict) and figure]
-    plots = [_plot(name.replace("_", " "), figure) for name, figure in drawn[:MAX_PLOTS]]
+    plots = [_plot(name, figure) for name, figure in drawn[:MAX_PLOTS]]
     return Details(cell, tables, facts, plots, len(drawn) - len(plots))
+
+
+def _titled(figures: Mapping[str, Figure]) -> list[tuple[str, Figure]]:
+    """Names start with their stage's, which says nothing where there is only one."""
+    stages = {name.partition(": ")[0] for name in figures}
+    prefix = f"{min(stages)}: " if len(stages) == 1 else ""
+    return [(name.removeprefix(prefix).replace("_", " "), figure) for name, figure in figures.items()]
 
 
 def _named(folds: Table) -> list[int]:

@@ -12,7 +12,7 @@ from slbench.report.site.render import metric_label
 from slbench.report.table import counted, printable
 from slbench.results.schema import Cell, HeadResult, Verdict
 
-SCORE_DIGITS = 6
+DRAW_DIGITS = 6  # fold scores that agree to this many decimals are a draw
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,14 @@ def score_against_cost(subjects: Sequence[Subject]) -> Iterator[Plot]:
     yield Plot(
         "cost",
         "Score against cost",
-        "Nothing is both cheaper and better than a point on the dashed line. Submitters report their own times.",
+        "The dashed line is the best score to be had for a cost. Times are self-reported.",
         {"rows": rows, "x": "Seconds to compute the representation", "y": "Best linear head"},
     )
 
 
 def pipeline_costs(subjects: Sequence[Subject]) -> Iterator[Plot]:
     """Each head on each representation, on one dataset."""
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "name": printable(f"{name} on {subject.name}" if len(subjects) > 1 else name),
             **{"x": cell.seconds + head.seconds, "y": head.mean, "group": head.kind},
@@ -89,11 +89,11 @@ def pipeline_costs(subjects: Sequence[Subject]) -> Iterator[Plot]:
         if head.mean is not None
     ]
     if len(rows) > 1:
-        rows.sort(key=lambda row: row["y"], reverse=True)  # type: ignore[arg-type,return-value]
+        rows.sort(key=lambda row: row["y"], reverse=True)
         yield Plot(
             "cost",
             "Score against cost",
-            "Nothing is both cheaper and better than a point on the dashed line.",
+            "Each point is a head. The dashed line is the best score to be had for a cost.",
             {"rows": rows, "x": "Seconds for all fits, on one core", "y": score_title(subjects[0].cells)},
         )
 
@@ -127,7 +127,7 @@ def heads(subjects: Sequence[Subject]) -> Iterator[Plot]:
         }
         columns = sorted(kinds, key=lambda column: column[1])
         rows = [
-            subject.row(values=[_mean([_head_mean(cell, *column) for cell in own]) for column in columns])
+            subject.row(values=[_head_score(own, *column) for column in columns])
             for subject, own in zip(subjects, cells, strict=True)
         ]
         if any(value is not None for row in rows for value in row["values"]):
@@ -145,9 +145,7 @@ def win_rates(subjects: Sequence[Subject]) -> Iterator[Plot]:
     complete = all(cell.summary.linear_head for subject in subjects for cell in subject.cells)
     if len(subjects) > 1 and complete:
         rows = [
-            subject.row(
-                scores=[round(s, SCORE_DIGITS) for cell in subject.cells for s in _linear(cell).folds]
-            )
+            subject.row(scores=[round(s, DRAW_DIGITS) for cell in subject.cells for s in _linear(cell).folds])
             for subject in subjects
         ]
         yield Plot(
@@ -171,15 +169,17 @@ def _gap(cell: Cell) -> list[Any] | None:
     summary = cell.summary
     if summary.delta is None or summary.interval is None:
         return None
-    return [*(round(value, SCORE_DIGITS) for value in (summary.delta, *summary.interval)), summary.verdict]
+    return [summary.delta, *summary.interval, summary.verdict]
 
 
-def _head_mean(cell: Cell, name: str, kind: str) -> float | None:
-    head = cell.heads.get(name)
-    return head.mean if head and head.kind == kind else None
+def _head_score(cells: Sequence[Cell], name: str, kind: str) -> float | None:
+    """Rounded here, as JavaScript would round some halves otherwise than the tables do."""
+    found = [cell.heads.get(name) for cell in cells]
+    score = _mean([head.mean if head and head.kind == kind else None for head in found])
+    return score and round(score, 3)
 
 
 def _mean(values: Sequence[float | None]) -> float | None:
     """None unless all are there: a mean over fewer datasets can't be compared."""
     known = [value for value in values if value is not None]
-    return round(fmean(known), SCORE_DIGITS) if len(known) == len(values) else None
+    return fmean(known) if len(known) == len(values) else None

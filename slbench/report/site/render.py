@@ -1,5 +1,6 @@
 """Fills the templates. Whatever text goes in is escaped, with control and direction characters spelled out."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -41,6 +42,14 @@ def number(value: Value, spec: str = ".3f") -> str:
     return f"{value:,}" if type(value) is int else shown(value, spec).replace("-", "−")
 
 
+def breakable(spec: str) -> Markup:
+    """
+    >>> print(breakable("a|b[<k>=1]"))
+    a<wbr>|b<wbr>[&lt;k&gt;=1]
+    """
+    return Markup("<wbr>").join(re.split(r"(?=[|+\[])|(?<=,)", printable(spec)))
+
+
 def metric_label(metric: str) -> str:
     return METRICS[metric].label
 
@@ -75,6 +84,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"number": number, "counted": counted, "rows": _rows, "metric": metric_label}
+    environment.filters |= {"number": number, "counted": counted, "metric": metric_label}
+    environment.filters |= {"rows": _rows, "breakable": breakable}
     environment.globals |= {"place": place, "VERDICTS": VERDICTS}
     return environment

@@ -40,7 +40,7 @@ def write_run_page(
         margin=results[0].cell.margin,
         sentences=run_sentences(answers),
         notes=notes,
-        tables=run_tables(answers),
+        tables=sorted(run_tables(answers), key=lambda table: table.columns[-1].key != "verdict"),
         plots=[*_comparisons(subjects), *(plot for result in results for plot in _learning_curve(result))],
         subjects=[(subject, [details(cell) for cell in subject.cells]) for subject in subjects],
     )
@@ -55,7 +55,8 @@ def _comparisons(subjects: Sequence[Subject]) -> Iterator[Plot]:
     finished = [s for s in subjects if all(cell.status == "complete" for cell in s.cells)]
     if len(finished) > 1:
         yield from plots.linear_against_nonlinear(finished)
-        yield from plots.win_rates(finished)
+        if len(finished[0].cells) > 1:
+            yield from plots.win_rates(finished)
 
 
 def _learning_curve(result: Result) -> Iterator[Plot]:

@@ -7,6 +7,7 @@ from functools import cache
 from slbench.results.board import Board
 from slbench.results.layout import slug
 from slbench.results.standings import Kind, Leaderboard, Ranking, Standing, read_leaderboard
+from slbench.results.store import PUBLIC
 
 KINDS: tuple[Kind, ...] = ("label-free", "supervised")
 
@@ -34,7 +35,8 @@ class Section:
     by_dataset: Mapping[str, View]
 
     def entry_path(self, standing: Standing) -> str:
-        return f"{self.folder}/entries/{slug(standing.entry)}.html"
+        shadowed = standing.entry.startswith(f"{PUBLIC}/")
+        return f"{self.folder}/entries/{f'{PUBLIC}.' * shadowed}{slug(standing.representation)}.html"
 
 
 def read_sections(board: Board, rankings: Sequence[Ranking]) -> list[Section]:

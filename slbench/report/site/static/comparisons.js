@@ -1,5 +1,5 @@
 // Plots of scores. Each takes its data and a width, and gives a Vega-Lite spec and a legend.
-const HEIGHT = 300;
+const HEIGHT = 330;
 const MOST_LABELS = 14;
 const LEAST_SECONDS = 0.01;
 
@@ -10,13 +10,13 @@ function labelled(points, width) {
     left >= 0 && right <= width && !taken.some(([l, r, t, b]) => left < r && l < right && top < b && t < bottom);
   return points.slice(0, MOST_LABELS).flatMap((point) => {
     const label = shorten(point.name, Math.min(170, width / 2));
-    const length = label.length * LETTER;
-    const spots = [[8, 0], [-8 - length, 0], [-length / 2, -13], [-length / 2, 13], [3, -12], [3, 12]];
+    const length = lengthOf(label);
+    const spots = [[8, 0], [-8 - length, 0], [-length / 2, -13], [-length / 2, 13], [3, -12], [3, 12], [-3 - length, -12]];
     for (const [dx, dy] of spots) {
       const box = [point.u + dx, point.u + dx + length, point.v + dy - 6, point.v + dy + 6];
       if (!free(box)) continue;
       taken.push(box);
-      const along = dx > 0 ? 0 : dy ? 0.5 : 1;
+      const along = dx > 0 ? 0 : dx > -length ? 0.5 : 1;
       const align = { 0: "left", 0.5: "center", 1: "right" }[along];
       return [{ x: point.x, y: point.y, label, align, dx: dx + along * length, dy }];
     }
@@ -42,8 +42,8 @@ function scatter(data, rows, outer, { x, y, guide }) {
     width,
     height: HEIGHT,
     encoding: {
-      x: field("x", { title: data.x, scale: { ...x, nice: false, zero: false }, axis: ticks }),
-      y: field("y", { title: data.y, scale: { ...y, nice: false, zero: false }, axis: { tickCount: 6 } }),
+      x: field("x", { title: data.x, scale: { ...x, nice: false }, axis: ticks }),
+      y: field("y", { title: data.y, scale: { ...y, nice: false }, axis: { tickCount: 6 } }),
     },
     layer: [
       { data: { values: guide }, mark: { type: "line", interpolate: x.type ? "step-after" : "linear", clip: true, ...DASHED } },
@@ -60,8 +60,7 @@ function scatter(data, rows, outer, { x, y, guide }) {
 
 function decades([low, high]) {
   const steps = high / low > 300 ? [1] : [1, 2, 5];
-  const powers = Array.from({ length: 14 }, (_, power) => 10 ** (power - 3));
-  return powers.flatMap((power) => steps.map((step) => step * power)).filter((v) => low <= v && v <= high);
+  return powersOfTen(low / 10, high).flatMap((power) => steps.map((step) => step * power)).filter((v) => low <= v && v <= high);
 }
 
 function sides(data, width) {
@@ -97,15 +96,15 @@ function spans(data, width) {
       return [{ row, panel, x, low, high, group, tip, zero: 0, margin: data.margin, ...LOOKS[group] }];
     }),
   );
-  const rows = rowAxis(data.rows, width, { grid: true, gridDash: [1, 2] });
+  const rows = rowAxis(data.rows, width * (data.panels.length ? 1 : 1.4));
   const y = rows.channel;
   const rule = (at, style) => ({ mark: { type: "rule", ...style }, encoding: { x: field(at, { aggregate: "min" }) } });
-  const panels = inPanels(data.panels.length ? data.panels : [""], width - rows.extent - 14, 170, (each) => {
-    const axis = { title: data.panels.length ? null : data.x, tickCount: Math.max(2, each / 70), grid: false, format: "~f" };
+  const panels = inPanels(data.panels.length ? data.panels : [""], width - rows.extent - 10, width < 440 ? 96 : 170, (each) => {
+    const axis = { title: data.panels.length ? null : data.x, tickCount: Math.max(2, each / 70), grid: false, labelBound: true, format: "~f" };
     const x = field("x", { axis, scale: { nice: false, padding: 10 } });
     return {
       width: each,
-      height: data.rows.length * (data.panels.length ? 19 : 26),
+      height: data.rows.length * (data.panels.length ? 19 : 30),
       layer: [
         rule("zero", { color: GREY }),
         rule("margin", DASHED),
@@ -121,10 +120,9 @@ function spans(data, width) {
 // Cells have a `row`, a `column`, a `text`, a `colour`, and a `strength` from 0 to 1.
 function grid(rowList, columnNames, cells, width) {
   const rows = rowAxis(rowList, width);
-  const step = Math.max(27, Math.min(84, Math.floor((width - rows.extent - 8) / columnNames.length)));
-  const upright = columnNames.some((name) => name.length * 5.6 > step);
-  const slant = { labelAngle: -40, labelAlign: "right", labelBaseline: "middle" };
-  const axis = upright ? { ...slant, labelAngle: 40, labelPadding: 8 } : { labelAngle: 0 };
+  const step = Math.max(27, Math.min(120, Math.floor((width - rows.extent - 8) / columnNames.length)));
+  const crowded = columnNames.some((name) => lengthOf(name) * 0.92 > step - 3);
+  const axis = crowded ? { labelAngle: 40, labelAlign: "right", labelBaseline: "middle", labelPadding: 8 } : { labelAngle: 0 };
   const columns = named("column", columnNames, 110, { orient: "top", labelFontSize: 11, ...axis });
   const text = { type: "text", fontSize: step < 38 ? 10 : 11.5, fontWeight: { expr: "datum.bold ? 700 : 400" } };
   const strongest = Number(getComputedStyle(document.body).getPropertyValue("--strongest"));
@@ -171,9 +169,9 @@ function wins(data, width) {
       const lead = own.scores.reduce((sum, score, fold) => sum + Math.sign(score - other.scores[fold]), 0) / own.scores.length;
       const text = `${Math.round(50 + 50 * lead)}%`;
       const tip = `${own.name}\nbeats ${other.name} in ${text} of the folds`;
-      return [{ row, column, text, tip, strength: Math.abs(lead), colour: lead > 0 ? "var(--green)" : lead < 0 ? "var(--red)" : GREY }];
+      return [{ row, column, text, tip, strength: Math.abs(lead), colour: lead > 0 ? "var(--blue)" : lead < 0 ? "var(--red)" : GREY }];
     }),
   );
-  const legend = [["the row wins more", look("green", "square")], ["the column wins more", look("red", "square")]];
+  const legend = [["the row wins more", look("blue", "square")], ["the column wins more", look("red", "square")]];
   return { spec: grid(data.rows, data.rows.map((row) => row.name), cells, width), legend };
 }

@@ -40,6 +40,7 @@ async function draw(figure) {
   drawn.get(figure)?.view?.finalize();
   drawn.set(figure, { state });
   legendList.replaceChildren();
+  canvas.role = canvas.ariaLabel = null;
 
   const data = JSON.parse(figure.querySelector("script").textContent);
   const [rows, remark] = follows ? followTable(figure, data.rows, width) : [data.rows, ""];
@@ -48,15 +49,16 @@ async function draw(figure) {
     return;
   }
   const { spec, legend = [] } = KINDS[figure.dataset.kind]({ ...data, rows }, width);
-  const compiled = vegaLite.compile({ ...spec, config: CONFIG }).spec;
-  const view = new vega.View(vega.parse(compiled), { renderer: "svg", container: canvas, tooltip: showTip });
+  const options = { mode: "vega-lite", renderer: "svg", actions: false, defaultStyle: false, tooltip: showTip };
+  const { view } = await vegaEmbed(canvas, { ...spec, config: CONFIG }, options);
   drawn.set(figure, { state, view });
   view.addEventListener("pointermove", (_, item) => (canvas.style.cursor = item?.datum?.href ? "pointer" : ""));
   view.addEventListener("click", (event, item) => {
     // A touch has no hover, so there it only shows the tip.
     if (item?.datum?.href && event.pointerType !== "touch") location.assign(item.datum.href);
   });
-  await view.runAsync();
+  canvas.role = "img";
+  canvas.ariaLabel = `Plot: ${figure.querySelector("h3").textContent}`;
   legendList.append(...legend.map(legendItem));
   if (remark) legendList.append(element("li", { className: "remark", textContent: remark }));
 }

@@ -45,16 +45,19 @@ function lines(data, width) {
   const x = data.doubling
     ? field("x", { title: data.x, scale: { type: "log", nice: false, padding: 12 }, axis: { values: xs, format: ",d" } })
     : field("x", { title: data.x, scale: { zero: false, nice: false, padding: 6 }, axis: { tickCount: width / 90, ...whole } });
-  const y = field("y", { title: data.y ?? null, scale: { zero: false }, axis: { tickCount: 5 } });
+  const [low, high] = [Math.min, Math.max].map((end) => end(...values.map((point) => point.y)));
+  const y = low > 0 && high / low > 1000 && !data.y
+    ? field("y", { title: "log scale", scale: { type: "log", nice: false, padding: 8 }, axis: { values: powersOfTen(low, high), format: "~e" } })
+    : field("y", { title: data.y ?? null, scale: { zero: false }, axis: { tickCount: 5 } });
   const size = { width, height: 260, autosize: { type: "fit", contains: "padding" } };
   const legend = data.rows.flatMap(({ name }, at) => (name ? [[name, lookAt(at)]] : []));
   return { spec: { data: { values }, ...size, ...curve(data.rows, x, y) }, legend };
 }
 
 function panels(data, width) {
-  const x = field("x", { title: null, scale: { zero: false, nice: false }, axis: { tickCount: 3, grid: false, ...PLAIN } });
+  const x = field("x", { title: null, scale: { zero: false, nice: false }, axis: { tickCount: 3, grid: false, labelBound: true, ...PLAIN } });
   const y = field("y", { title: null, scale: { zero: false }, axis: { tickCount: 3 } });
   const names = data.rows.map((row) => row.name || " ");
-  const { param, layout } = inPanels(names, width - 52, 120 + width / 24, (each) => ({ width: each, height: 84, ...curve(data.rows, x, y) }));
+  const { param, layout } = inPanels(names, width - 56, 120 + width / 24, (each) => ({ width: each, height: 84, ...curve(data.rows, x, y) }));
   return { spec: { data: { values: pointsOf(data.rows, () => SERIES[0]) }, params: [param], ...layout } };
 }

@@ -1,7 +1,6 @@
 // What the plots share. Colours are CSS variables, so a drawn plot follows the theme.
 // Names are someone else's text: they reach Vega only as values, and never as fields, keys or expressions.
 const [INK, MUTED, GRID, CARD, GREY] = ["ink", "muted", "grid", "card", "grey"].map((name) => `var(--${name})`);
-const LETTER = 6.4; // the mean width of a label's letter, in pixels
 const GLYPHS = { circle: "●", diamond: "◆", square: "■", "triangle-up": "▲", "triangle-down": "▼" };
 
 const look = (colour, shape) => ({ colour: `var(--${colour})`, shape });
@@ -9,9 +8,9 @@ const LOOKS = {
   "label-free": look("blue", "circle"),
   supervised: look("violet", "diamond"),
   linear: look("blue", "circle"),
-  nonlinear: look("orange", "diamond"),
+  nonlinear: look("amber", "diamond"),
   "linear-suffices": look("blue", "circle"),
-  "nonlinear-wins": look("orange", "diamond"),
+  "nonlinear-wins": look("amber", "diamond"),
   inconclusive: look("grey", "square"),
   lossy: look("red", "triangle-down"),
   "no-signal": look("ink", "triangle-up"),
@@ -32,6 +31,7 @@ const CONFIG = {
     labelFontSize: 11,
     labelPadding: 6,
     labelSeparation: 6,
+    labelFlush: true,
     titleColor: MUTED,
     titleFontSize: 12,
     titleFontWeight: 400,
@@ -52,17 +52,24 @@ const fixed = (value) => value.toFixed(3).replace(/^-(?=[0.]*$)/, "").replace("-
 const brief = (value) => String(Number(value.toPrecision(4))).replace("-", "−");
 const legendOf = (groups) => Object.entries(LOOKS).filter(([group]) => groups.includes(group));
 
+const ruler = document.createElement("canvas").getContext("2d");
+ruler.font = `12px ${CONFIG.font}`;
+const lengthOf = (text) => ruler.measureText(text).width;
+
 // Cuts the middle, since specs often differ only at their end.
 function shorten(name, pixels) {
   const letters = [...name];
-  const half = Math.floor((pixels / LETTER - 1) / 2);
-  return letters.length <= 2 * half + 1 ? name : [...letters.slice(0, half), "…", ...letters.slice(-half)].join("");
+  let text = name;
+  for (let half = Math.min(40, letters.length >> 1); half > 1 && lengthOf(text) > pixels; half--) {
+    text = [...letters.slice(0, half), "…", ...letters.slice(1 - half)].join("");
+  }
+  return text;
 }
 
 // An axis of names, which the data refer to by their position. `room` is the most pixels that one may take.
 function named(key, names, room, axis) {
   const labels = names.map((name) => shorten(name, room));
-  const extent = Math.ceil(Math.min(room, LETTER * Math.max(...labels.map((label) => label.length)))) + 12;
+  const extent = Math.ceil(Math.max(...labels.map(lengthOf))) + 10;
   const labelExpr = `${key}Names[datum.value]`;
   return {
     extent,
@@ -71,23 +78,32 @@ function named(key, names, room, axis) {
       field: key,
       type: "ordinal",
       scale: { domain: names.map((_, at) => at) },
-      axis: { title: null, labelExpr, labelColor: INK, labelFontSize: 12, labelLimit: extent, ...axis },
+      axis: { title: null, labelExpr, labelColor: INK, labelFontSize: 12, labelLimit: 0, labelFlush: false, ...axis },
     },
   };
 }
 
-const rowAxis = (rows, width, axis) => named("row", rows.map((row) => row.name), Math.min(220, width * 0.3), axis);
+const rowAxis = (rows, width) => named("row", rows.map((row) => row.name), Math.min(220, width * 0.32));
 
 // Lays out a panel for each name, in as many equal columns as fit. `inner` gives one panel of a given width.
 function inPanels(names, width, narrowest, inner) {
-  const spacing = 22;
+  const spacing = width < 440 ? 12 : 20;
   const most = Math.max(1, Math.floor((width + spacing) / (narrowest + spacing)));
   const columns = Math.ceil(names.length / Math.ceil(names.length / most));
   const each = Math.floor((width + spacing) / columns) - spacing;
-  const { param } = named("panel", names, each);
-  const header = names[0] ? { labelExpr: "panelNames[datum.value]" } : null;
+  const { param } = named("panel", names, each * 0.9);
+  const header = names[0] ? { labelExpr: "panelNames[datum.value]" } : { labels: false };
   const facet = { field: "panel", type: "ordinal", header };
-  return { param, layout: { facet, columns, spacing, spec: inner(each), resolve: { scale: { x: "independent" } } } };
+  const spec = { ...inner(each), view: { fill: "var(--ground)", cornerRadius: 6 } };
+  const grid = { columns, bounds: "flush", spacing: { column: spacing, row: 54 } };
+  return { param, layout: { facet, spec, ...grid, resolve: { scale: { x: "independent" } } } };
+}
+
+// At most about eight of them, from `low` to `high`.
+function powersOfTen(low, high) {
+  const [first, last] = [Math.ceil(Math.log10(low)), Math.floor(Math.log10(high))];
+  const step = Math.ceil((last - first + 1) / 8) || 1;
+  return Array.from({ length: (last - first) / step + 1 }, (_, at) => Number(`1e${first + at * step}`));
 }
 
 function padded(values, least) {
