@@ -16,9 +16,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support.bundles import make_board, make_bundle
-
 from slbench.results.board import add_submission
+from support.bundles import make_board, make_bundle
 
 PROTOCOL = "standard@1"
 SLBENCH = [sys.executable, "-c", "import sys; from slbench.cli.main import main; sys.exit(main())"]

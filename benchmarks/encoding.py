@@ -17,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 
 import numpy as np
+
 from slbench_text.pooling import Sentence
 from slbench_text.tokens import Tokens
 
@@ -66,9 +67,8 @@ def measure(encode, chunks: list[list[str]], processes: int, threads: int) -> tu
 
 def sample(name: str, rows: int) -> list[str]:
     """Distinct texts, so that neither side gains by skipping repeats."""
-    from slbench_datasets import slbench_datasets
-
     from slbench.data.pinned import load_pinned
+    from slbench_datasets import slbench_datasets
 
     dataset = next(dataset for dataset in slbench_datasets() if dataset.name == name)
     texts = list(dict.fromkeys(load_pinned(dataset).texts))

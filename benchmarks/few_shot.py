@@ -10,6 +10,7 @@ import sys
 from itertools import product
 
 import numpy as np
+
 from slbench_tabular.meta_ridge import MetaRidge
 
 WIDTH = 16

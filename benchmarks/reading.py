@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from slbench_tabular.raw import Raw
 
 from slbench.data.model import Roles
 from slbench.data.prepare import prepare
 from slbench.data.read import read_table
+from slbench_tabular.raw import Raw
 
 
 def timed(label: str, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -8,8 +8,9 @@ from functools import partial
 from timeit import repeat
 
 import numpy as np
-from slbench_tabular.s3m import S3M
 from xgboost import XGBRegressor
+
+from slbench_tabular.s3m import S3M
 
 
 def table(rows, columns=20):

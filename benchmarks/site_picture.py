@@ -13,11 +13,11 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
 from PIL import Image  # noqa: E402
-from support.browser import chromium, drawn  # noqa: E402
 
 from slbench.report.site.build import write_site  # noqa: E402
 from slbench.results.board import Board  # noqa: E402
 from slbench.results.layout import slug  # noqa: E402
+from support.browser import chromium, drawn  # noqa: E402
 
 
 def screenshot(page_file: Path, height: int) -> Image.Image:

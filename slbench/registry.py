@@ -9,7 +9,10 @@ from typing import Any
 import slbench_registry
 from slbench.errors import InputError, unknown
 
+FOLDS = 5
+MARGIN = 0.01  # the default, and the one that boards use
 REGISTRY = Path(slbench_registry.__file__).parent
+_TYPES = {int: "a whole number", int | None: "a whole number", str: "in quotes", str | None: "in quotes"}
 
 
 @dataclass(frozen=True)
@@ -95,10 +98,10 @@ def find_suite(name: str, board: Path | None = None) -> Suite:
 
 def read_suite(path: Path) -> Suite:
     table = _read(path)
-    members = [
-        _build(Member, {"name": member} if isinstance(member, str) else member, path)
-        for member in table.get("datasets", ())
-    ]
+    listed = table.get("datasets", [])
+    if not isinstance(listed, list) or not all(isinstance(member, str | dict) for member in listed):
+        raise InputError(f"{path}: each dataset must be a name, or a [[datasets]] table.")
+    members = [_build(Member, {"name": each} if isinstance(each, str) else each, path) for each in listed]
     names = [member.name for member in members]
     if not names or len(set(names)) < len(names):
         raise InputError(f"{path}: a suite needs one or more [[datasets]], each with a name of its own.")
@@ -110,8 +113,10 @@ def _build(kind: type, table: dict[str, Any], path: Path) -> Any:
     for key, value in table.items():
         if key not in known:
             raise InputError(f"{path}: {unknown('key', key, known)}")
-        if known[key] == Sequence[str] and isinstance(value, str):
-            table[key] = [value]
+        if known[key] == Sequence[str]:
+            table[key] = [str(name) for name in value] if isinstance(value, list) else [str(value)]
+        elif known[key] in _TYPES and not isinstance(value, known[key]):
+            raise InputError(f"{path}: {key} must be {_TYPES[known[key]]}.")
     if "name" not in table:
         raise InputError(f"{path}: a dataset has no name.")
     return kind(**table)

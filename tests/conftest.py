@@ -66,9 +66,8 @@ def cli(capsys, tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def downloaded():
     """Call it before using an encoder; without an argument, the default one."""
-    from slbench_text.tokens import Tokens
-
     from slbench import InputError
+    from slbench_text.tokens import Tokens
 
     def fetch(model=Tokens.model):
         try:

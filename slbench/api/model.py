@@ -14,6 +14,7 @@ from slbench.engine.cell import CellRun, HeadRun, Tuned
 from slbench.engine.features import gather
 from slbench.engine.fitting import class_scores
 from slbench.engine.staging import Staging
+from slbench.engine.tuning import classify
 from slbench.engine.whole import Supply, fit_tree
 from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Stored
@@ -112,7 +113,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         scores = class_scores(self.estimator_, X, len(self.classes_))
-        return self.classes_[(scores if self.offsets is None else scores + self.offsets).argmax(axis=1)]
+        return self.classes_[classify(scores, self.offsets)]
 
     @available_if(lambda self: hasattr(self.head.build(), "predict_proba"))
     def predict_proba(self, X: np.ndarray) -> np.ndarray:

@@ -9,9 +9,8 @@ from slbench.data.model import Roles
 from slbench.engine.execute import Compute
 from slbench.errors import InputError, unknown
 from slbench.plugin.spec import split_list
+from slbench.registry import MARGIN
 from slbench.stats.metrics import METRICS
-
-DEFAULT_MARGIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Scoring:
     heads: Sequence[Any] | None = None
     with_heads: Sequence[Any] = ()
     metric: str | None = None
-    margin: float = DEFAULT_MARGIN
+    margin: float = MARGIN
     curve: bool = False
 
     def __post_init__(self) -> None:

@@ -10,7 +10,7 @@ from slbench.api.report import Report
 from slbench.api.study import Study
 from slbench.errors import InputError
 from slbench.plugin.nodes import Input, walk
-from slbench.report.exports import _no_formula as no_formula
+from slbench.report.exports import no_formula
 
 
 def check_paths(paths: Sequence[Path | None], source: Path) -> None:

@@ -1,6 +1,5 @@
 """Run a whole suite, and put the results on a board."""
 
-import os
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -39,27 +38,25 @@ def main(args: Namespace) -> int:
         print()
         print_standing(board, suite, report.submissions)
         if not args.encoder_training and any(encoders(bundle.manifest) for bundle in report.bundles):
-            note(
-                "The encoder's training is recorded as not stated. To state it, add --encoder-training and --replace."
-            )
-        _next_steps(report.submissions, suite.name, args.board)
+            note("The encoder's training is recorded as not stated; --encoder-training states it.")
+        copied = [board.folder / "suites"] if args.suite.endswith(".toml") else []
+        _next_steps(report.submissions, copied, suite.name, public=args.board is None)
     if not report.complete:
         note("What is incomplete was not submitted. Running again repeats only what failed.")
     return 0 if report.complete else 1
 
 
-def _next_steps(folders: list[Path], suite: str, board: str | None) -> None:
+def _next_steps(folders: list[Path], others: list[Path], suite: str, public: bool) -> None:
+    here = Path.cwd()
     paths = [
-        os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else str(folder) for folder in folders
+        str(path.relative_to(here) if path.is_relative_to(here) else path) for path in (*folders, *others)
     ]
     note("")
-    for path in paths:
+    for path in paths[: len(folders)]:
         note(f"Wrote {path}")
-    if board is None:
-        note("To publish it, open a pull request from your fork of slbench:")
-    else:
-        note("If the board is kept in git, open a pull request from its checkout:")
+    where = "from your fork of slbench" if public else "if the board is kept in git"
+    note(f"To publish, open a pull request {where}:")
     note(f"  git switch -c {shlex.quote(f'{suite}-{folders[0].name}')}")
     note(f"  git add {shlex.join(paths)}")
-    note(f'  git commit -m "Submit to {suite}" && git push -u origin HEAD')
+    note(f"  git commit -m {shlex.quote(f'Submit to {suite}')}")
     note("  gh pr create --fill")

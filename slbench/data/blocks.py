@@ -4,8 +4,8 @@ from math import isqrt
 
 import numpy as np
 
-from slbench.data.strata import FOLDS
 from slbench.errors import InputError
+from slbench.registry import FOLDS
 
 UNTESTED = 2  # the first block trains the first inner split, and the second validates it
 BLOCKS = UNTESTED + FOLDS

@@ -6,9 +6,10 @@ import numpy as np
 
 from slbench.data.blocks import BLOCKS, UNTESTED, earliest_row, stretches, time_blocks
 from slbench.data.model import Data
-from slbench.data.strata import FOLDS, deal, sample, strata_of
+from slbench.data.strata import deal, sample, strata_of
 from slbench.data.units import duplicate_sets, join, renumber
 from slbench.errors import InputError
+from slbench.registry import FOLDS
 
 MIN_ROWS = 20
 MAX_LATE_SHARE = 0.25  # of the rows, that may be left out to keep groups within blocks of time

@@ -89,6 +89,7 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
         metric=_metric(target, reading.guess),
         classes=tuple(values.cat.categories) if classify else (),
         texts=joined_texts(texts) if texts else None,
+        text_columns=roles.text,
         groups=group_codes(usable[list(roles.group)], merge=reading.guess) if roles.group else None,
         time=None if time is None else pd.factorize(time.loc[usable.index], sort=True)[0].astype(np.int64),
     )

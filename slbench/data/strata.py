@@ -8,8 +8,8 @@ import numpy as np
 from slbench.data.model import Data
 from slbench.data.shuffle import random_keys
 from slbench.data.units import renumber
+from slbench.registry import FOLDS
 
-FOLDS = 5
 QUANTILES = 10
 PLACED_ONE_BY_ONE = 2000  # any further unit is too small to unbalance a fold
 DEALING, SAMPLING = 0, 1  # streams of random keys

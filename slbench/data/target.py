@@ -11,8 +11,8 @@ from slbench.data.columns import Column, categories, labels
 from slbench.data.wording import counted, listed, shown
 from slbench.errors import InputError
 from slbench.plugin.components import Task
+from slbench.registry import FOLDS
 
-FOLDS = 5
 _NEGLIGIBLE = 0.01
 _CLASS_NAME = re.compile(r"(?i)(?:^|[\W_])(?:class|category|intent|topic|cluster)(?:[\W_]?id)?$|^labels?$")
 

@@ -14,7 +14,7 @@ from slbench.engine.progress import Meter
 from slbench.engine.queue import Claim, Owner, TaskQueue
 from slbench.engine.splits import OUTER_FOLDS, Split, inner_splits, outer_split
 from slbench.engine.tasks import Failure, Fit, Freeze, Outcome, Task
-from slbench.engine.tuning import Trials, score_trials
+from slbench.engine.tuning import Trials, classify, score_trials
 from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Stored, walk
 from slbench.stats.metrics import METRICS
@@ -125,9 +125,8 @@ class Evaluation:
             output, tested = outcome.predicted[0], rows.held_out(split)
             if scores is not None:
                 scores[tested] = output
-            if trials and trials.offsets:
-                output = output + trials.offsets[best]
-            predicted[tested] = output.argmax(axis=1) if output.ndim == 2 else output
+            offsets = trials.offsets[best] if trials and trials.offsets else None
+            predicted[tested] = classify(output, offsets) if output.ndim == 2 else output
             return trials, outcome
 
         tests = await _all(map(test, OUTER_FOLDS))

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-OUTER_FOLDS = range(5)
+from slbench.registry import FOLDS
+
+OUTER_FOLDS = range(FOLDS)
 
 
 @dataclass(frozen=True)

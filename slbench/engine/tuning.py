@@ -8,7 +8,7 @@ import numpy as np
 
 from slbench.engine.splits import Rows, Split
 from slbench.stats.metrics import METRICS, score
-from slbench.stats.offsets import tune_offsets
+from slbench.stats.offsets import offset_scale, tune_offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +37,16 @@ def score_trials(rows: Rows, metric: str, inner: Sequence[tuple[Split, int, np.n
     means, offsets = [], []
     for by_split in zip(*outputs, strict=True):
         if METRICS[metric].tunes_offsets:
-            offsets.append(tune_offsets(metric, np.concatenate(targets), np.concatenate(by_split)))
-            by_split = tuple((scores + offsets[-1]).argmax(axis=1) for scores in by_split)
+            pooled = offset_scale(np.concatenate(by_split))
+            offsets.append(tune_offsets(metric, np.concatenate(targets), pooled))
+            by_split = tuple(classify(scores, offsets[-1]) for scores in by_split)
         means.append(float(np.mean([score(metric, *pair) for pair in zip(targets, by_split, strict=True)])))
     return Trials(means, offsets)
+
+
+def classify(scores: np.ndarray, offsets: np.ndarray | None) -> np.ndarray:
+    """Each row's class, from its (rows, classes) scores."""
+    return (scores if offsets is None else offset_scale(scores) + offsets).argmax(axis=1)
 
 
 def at_edge(candidates: Sequence[dict[str, Any]], chosen: Sequence[int]) -> list[str]:

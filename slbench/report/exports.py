@@ -65,11 +65,11 @@ def _csv(rows: list[dict[str, Any]], keys: list[str]) -> str:
     keys = list(dict.fromkeys(keys))
     text = io.StringIO()
     lines: list[list[Any]] = [keys, *([row.get(key) for key in keys] for row in rows)] if keys else []
-    csv.writer(text, lineterminator="\n").writerows(map(_no_formula, line) for line in lines)
+    csv.writer(text, lineterminator="\n").writerows(map(no_formula, line) for line in lines)
     return text.getvalue()
 
 
-def _no_formula(value: Any) -> Any:
+def no_formula(value: Any) -> Any:
     """A spreadsheet runs a cell that starts with one of =+-@, unless an apostrophe comes first."""
     if not isinstance(value, str):
         return value

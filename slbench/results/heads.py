@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from slbench.registry import FOLDS
 from slbench.results import store
 from slbench.results.board import Board, Place
 from slbench.results.database import Row, literal, select
 from slbench.results.standings import Ranking
-from slbench.stats.places import FOLDS, fold_interval, places
+from slbench.stats.places import fold_interval, places
 
 # Each distinct set of cells that some head covers is a contest, among the heads that cover all of it.
 _CONTESTS = """

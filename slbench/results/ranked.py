@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from slbench.registry import Suite
+from slbench.registry import MARGIN, Suite
 from slbench.results.database import Connection, Row, literal, select
 from slbench.results.records import LAPSED, Records, Reference
-from slbench.results.rules import MARGIN
 from slbench.results.scoring import DRAW_TYPE
 from slbench.results.store import PUBLIC
 from slbench.stats.ranking import Estimate, Scores, against_reference, rank

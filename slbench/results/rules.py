@@ -5,12 +5,10 @@ from contextlib import suppress
 
 from slbench.errors import InputError
 from slbench.plugin.spec import parse
-from slbench.registry import Member, Protocol, Suite
+from slbench.registry import FOLDS, MARGIN, Member, Protocol, Suite
 from slbench.results.schema import Cell, Manifest, Search
 from slbench.stats.metrics import METRICS
-from slbench.stats.places import FOLDS
 
-MARGIN = 0.01
 # Inner scores may have been rounded after the choice was made.
 _ROUNDING = 2e-6
 

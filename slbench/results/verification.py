@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from slbench.errors import InputError, one_line
-from slbench.registry import Suite, find_protocol
+from slbench.registry import FOLDS, Suite, find_protocol
 from slbench.results.bundle import Bundle, content_hash, read_manifest, with_predictions
 from slbench.results.layout import slug
 from slbench.results.rules import broken_rules
 from slbench.results.schema import Cell, Manifest
 from slbench.results.scoring import score_cell
 from slbench.stats.metrics import METRICS
-from slbench.stats.places import FOLDS
 from slbench.stats.predictions import Predictions, folds_fingerprint
 
 # Room for floating-point sums taken in another order.

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from math import fsum, sqrt
 from typing import NamedTuple, TypeVar
 
+from slbench.registry import FOLDS
+
 T = TypeVar("T")
 
-FOLDS = 5
 _T_975 = 2.776445  # Student's t, four degrees of freedom
 
 

@@ -5,13 +5,13 @@ import shlex
 import statistics
 
 import pytest
-from support.bundles import command, make_board, make_bundle
 
 from slbench import InputError
 from slbench.report.leaderboard import print_standing
 from slbench.results.board import add_submission
 from slbench.results.store import save_run
 from slbench.stats.paired import difference
+from support.bundles import command, make_board, make_bundle
 
 RAW, S3M = make_bundle(), make_bundle("s3m|pca[n=64]", (0.9, 0.8))
 SPEC = S3M.manifest.representation

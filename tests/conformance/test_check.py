@@ -3,11 +3,11 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from sklearn.preprocessing import TargetEncoder
-from support import components
-from support.components import Columns, LeastSquares, NearestLabel, Quadratic
 
 import slbench
 from slbench.api.check import findings
+from support import components
+from support.components import Columns, LeastSquares, NearestLabel, Quadratic
 
 
 class Sorted(Columns):

@@ -1,11 +1,11 @@
 import hashlib
 
 import pytest
-from support.loopback import Reply, serve
 
 import slbench
 from slbench.data import download
 from slbench.data.download import obtain
+from support.loopback import Reply, serve
 
 BODY = b"x,y\n1,a\n2,b\n"
 

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from support.made_data import made_data
 
 from slbench.data.fingerprint import data_fingerprint, frame_fingerprint, texts_fingerprint
+from support.made_data import made_data
 
 FRAME = pd.DataFrame(
     {

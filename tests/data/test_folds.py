@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.made_data import made_data
 
 from slbench import InputError
 from slbench.data.folds import assign_folds
 from slbench.data.shuffle import random_keys
 from slbench.stats.predictions import folds_fingerprint
+from support.made_data import made_data
 
 seeds = st.integers(0, 2**31)
 

@@ -3,9 +3,9 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
-from support.made_data import made_data
 
 from slbench.data.units import duplicate_sets, join, renumber
+from support.made_data import made_data
 
 
 def sets_of(rows, columns, **fields):

@@ -9,11 +9,11 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
-from support.components import Letters, spec, specs
-from support.samples import plane, ring
 
 import slbench
 from slbench.engine.tasks import Fit, Freeze
+from support.components import Letters, spec, specs
+from support.samples import plane, ring
 
 ALPHAS = [0.1, 30.0, 300.0]
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
+
 from support.components import spec, specs
 from support.processes import finish, gone, scores, start, until
 from support.samples import ring

@@ -10,12 +10,12 @@ import sys
 
 import psutil
 import pytest
-from support.components import spec, specs
-from support.processes import environment, finish, gone, scores, start, until
-from support.samples import ring
 
 import slbench
 from slbench.engine import worker
+from support.components import spec, specs
+from support.processes import environment, finish, gone, scores, start, until
+from support.samples import ring
 
 
 @pytest.fixture

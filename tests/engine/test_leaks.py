@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.components import spec, specs
-from support.samples import ring
 
 import slbench
 from slbench.api import sources
 from slbench.engine import cell, features, tasks, tuning
 from slbench.engine.scaling import Scaler
+from support.components import spec, specs
+from support.samples import ring
 
 ROWS, FOLD = 120, 2
 FOLDS = (np.arange(ROWS) % 5).astype(np.int8)

@@ -1,9 +1,8 @@
 """Editing code recomputes its cells and no others."""
 
+import slbench
 from support.components import spec
 from support.samples import ring
-
-import slbench
 
 FILE = """from support.components import Columns
 {imports}

@@ -2,7 +2,6 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
-from support.components import Letters, MeanWord, Powers
 
 from slbench import InputError, Representation
 from slbench.cache import Cache
@@ -10,6 +9,7 @@ from slbench.plugin.discovery import Catalogue, Plugin
 from slbench.plugin.library import Library
 from slbench.plugin.nodes import steps
 from slbench.plugin.representations import Setting, resolve
+from support.components import Letters, MeanWord, Powers
 
 DECLARED = [
     Representation("base", Powers, on="frame"),

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support.processes import finish, start
 
 EXAMPLE = Path(__file__).parents[2] / "plugins" / "example"

@@ -1,7 +1,6 @@
 import shutil
 
 import pytest
-from support.bundles import command, edit, make_board, make_bundle
 
 from slbench import InputError
 from slbench.registry import read_suite
@@ -10,6 +9,7 @@ from slbench.results.board import Board, add_submission, check_submittable
 from slbench.results.heads import rank_heads
 from slbench.results.standings import read_leaderboard
 from slbench.stats.paired import difference
+from support.bundles import command, edit, make_board, make_bundle
 
 RAW = make_bundle("raw", (0.7, 0.9))
 S3M = make_bundle("s3m", (0.88, 0.88), extra={"lightgbm": 0.99})

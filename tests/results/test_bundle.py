@@ -7,13 +7,13 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.bundles import edit, make_bundle
 
 from slbench import InputError
 from slbench.results import bundle as bundles
 from slbench.results.bundle import content_hash, read_bundle, write_bundle
 from slbench.results.layout import slug
 from slbench.results.store import save_run
+from support.bundles import edit, make_bundle
 
 BUNDLE = make_bundle(datasets={"pets": "accuracy", "../rents": "r2", "openml:31": "roc-auc"})
 

@@ -1,9 +1,9 @@
 import pytest
 from sklearn.metrics import accuracy_score, r2_score
-from support.bundles import make_cell
 
 from slbench.results.schema import HeadResult
 from slbench.results.scoring import score_cell
+from support.bundles import make_cell
 
 
 @pytest.mark.parametrize(("metric", "score"), [("accuracy", accuracy_score), ("r2", r2_score)])

@@ -5,7 +5,6 @@ import sys
 
 import duckdb
 import pytest
-from support.bundles import command, make_board, make_bundle
 
 from slbench import InputError
 from slbench.results import database, loading
@@ -13,6 +12,7 @@ from slbench.results.board import Board, add_submission
 from slbench.results.query import query
 from slbench.results.standings import read_leaderboard
 from slbench.results.store import save_run
+from support.bundles import command, make_board, make_bundle
 
 RAW, S3M = make_bundle(), make_bundle("s3m", (0.9, 0.9), about={"author": "O'Neil'); DROP TABLE runs; --\0"})
 

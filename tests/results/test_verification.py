@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.bundles import command, edit, make_board, make_bundle
 
 from slbench import InputError
 from slbench.results.board import Board, add_submission
@@ -13,6 +12,7 @@ from slbench.results.bundle import write_bundle
 from slbench.results.rerun import check_rerunnable
 from slbench.results.standings import read_leaderboard
 from slbench.results.verification import verify
+from support.bundles import command, edit, make_board, make_bundle
 
 RAW = make_bundle(extra={"lightgbm": 0.9})
 

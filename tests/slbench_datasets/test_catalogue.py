@@ -2,9 +2,9 @@ import csv
 
 import numpy as np
 import pytest
-from slbench_datasets import slbench_datasets
 
 from slbench.data.pinned import load_pinned
+from slbench_datasets import slbench_datasets
 
 DATASETS = {dataset.name: dataset for dataset in slbench_datasets()}
 

@@ -8,12 +8,12 @@ import sys
 import arff
 import pandas as pd
 import pytest
-from slbench_datasets import openml_family, slbench_datasets
-from support.loopback import Reply, serve
 
 import slbench
 from slbench.data.fingerprint import data_fingerprint
 from slbench.data.pinned import load_pinned
+from slbench_datasets import openml_family, slbench_datasets
+from support.loopback import Reply, serve
 
 OPENML = next(dataset for dataset in slbench_datasets() if dataset.name == "openml")
 

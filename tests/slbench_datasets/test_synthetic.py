@@ -5,9 +5,9 @@ import pytest
 from numpy.polynomial import Chebyshev
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import SplineTransformer
-from slbench_datasets import slbench_datasets, synthetic
 
 from slbench.data.pinned import load_pinned
+from slbench_datasets import slbench_datasets, synthetic
 
 DATASETS = {dataset.name: dataset for dataset in slbench_datasets() if dataset.synthetic}
 

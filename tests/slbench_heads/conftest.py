@@ -3,9 +3,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-import slbench_heads
 from threadpoolctl import threadpool_limits
 
+import slbench_heads
 from slbench.plugin.components import settings
 
 HEADS = {head.name: head for head in slbench_heads.slbench_heads()}

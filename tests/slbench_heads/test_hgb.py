@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
 from slbench_heads import hgb, hgb_kernels
 
 CANDIDATES = [{"max_iter": rounds, "max_leaf_nodes": leaves} for rounds in (30, 4) for leaves in (7, 31)]

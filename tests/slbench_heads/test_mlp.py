@@ -6,10 +6,10 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from slbench_heads.training import Layer, backpropagate, batches
 from torch.nn import functional
 
 import slbench
+from slbench_heads.training import Layer, backpropagate, batches
 
 SHARP = [{"style": "sharp", "length": 20}]
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import linear_model
+
 from slbench_heads import base, least_squares, ridge_loo
 from slbench_heads.least_squares import LeastSquares
 

@@ -4,10 +4,10 @@ import torch
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
-from slbench_tabular.episodes import ridge_predict
-from slbench_tabular.meta_ridge import MetaRidge
 
 from slbench import InputError
+from slbench_tabular.episodes import ridge_predict
+from slbench_tabular.meta_ridge import MetaRidge
 
 PENALTIES = np.logspace(-4, 4, 9)
 

@@ -3,12 +3,12 @@ import hashlib
 import numpy as np
 import pandas as pd
 import pytest
-from slbench_tabular.precomputed import Precomputed
 
 from slbench import InputError
 from slbench.data.model import Roles
 from slbench.data.prepare import prepare
 from slbench.data.read import read_table
+from slbench_tabular.precomputed import Precomputed
 
 VECTORS = np.random.default_rng(0).normal(size=(32, 3)).astype(np.float32)
 TABLE = pd.DataFrame({"v": VECTORS.tolist(), "y": [None, "a", None, "b"] + ["a", "b"] * 14})

@@ -5,9 +5,9 @@ from sklearn.datasets import load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
-from slbench_tabular.projections import Discriminant, Principal, RandomProjection
 
 from slbench import InputError
+from slbench_tabular.projections import Discriminant, Principal, RandomProjection
 
 WINE, CULTIVAR = load_wine(return_X_y=True)
 WINE = scale(WINE)

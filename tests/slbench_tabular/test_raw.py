@@ -8,9 +8,9 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.estimator_checks import check_estimator
-from slbench_tabular.raw import Raw
 
 from slbench import InputError
+from slbench_tabular.raw import Raw
 
 rng = np.random.default_rng(0)
 MOOD = rng.integers(0, 2, 400)

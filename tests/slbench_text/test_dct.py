@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose
 from scipy.fft import dct
 from sklearn.base import clone
 from sklearn.decomposition import PCA
+
+import slbench
 from slbench_text.dct import Energies, Modes, Spectral
 from slbench_text.pooling import Sentence
 from slbench_text.tokens import Tokens
-
-import slbench
 
 lengths = st.integers(1, 40)
 

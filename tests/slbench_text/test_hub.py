@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+
 from slbench_text.hub import needed_files
 from support.loopback import Reply, serve
 

@@ -2,11 +2,11 @@ import pickle
 
 import numpy as np
 import pytest
+
+import slbench
 from slbench_text.dct import Modes
 from slbench_text.pooling import First, Length, Max, Mean, Sentence
 from slbench_text.ragged import with_sentence
-
-import slbench
 
 TEXTS = [np.float32([[1, -8], [3, -2]]), np.float32([[5, 6]]), np.empty((0, 2), np.float32)]
 

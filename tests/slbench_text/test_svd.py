@@ -4,10 +4,10 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
-from slbench_text.svd import truncated_svd
-from slbench_text.tfidf import Tfidf
 
 import slbench
+from slbench_text.svd import truncated_svd
+from slbench_text.tfidf import Tfidf
 
 
 def decaying(rows, columns, power):

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+
+import slbench
 from slbench_text.checkpoint import locate
 from slbench_text.dct import Modes
 from slbench_text.plain_bert import plain_bert
 from slbench_text.pooling import Sentence
 from slbench_text.tokens import Tokens, load_encoder
-
-import slbench
 
 TEXTS = [
     "A gorgeous, witty film.",

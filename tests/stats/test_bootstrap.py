@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support.made_predictions import made_predictions, with_accuracies
 
 from slbench.stats.bootstrap import interval, replicates
 from slbench.stats.metrics import METRICS, mean_score, score
+from support.made_predictions import made_predictions, with_accuracies
 
 
 def noisy_head(metric, rows):

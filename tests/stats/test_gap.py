@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit, cross_val_score
-from support.made_predictions import made_predictions, with_accuracies
 
 from slbench.results.schema import Summary
 from slbench.stats.gap import Sides, fold_scores, summarise
 from slbench.stats.metrics import METRICS
+from support.made_predictions import made_predictions, with_accuracies
 
 SIDES = Sides(["line"], ["tree"])
 

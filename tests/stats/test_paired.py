@@ -1,11 +1,11 @@
 from dataclasses import replace
 
 import pytest
-from support.made_predictions import with_accuracies
 
 from slbench import InputError
 from slbench.stats.gap import Sides, summarise
 from slbench.stats.paired import difference
+from support.made_predictions import with_accuracies
 
 CELL = with_accuracies(1000, a=0.8, b=0.81, c=0.85)
 

@@ -1,7 +1,7 @@
 import pytest
-from support.made_predictions import with_accuracies
 
 from slbench.stats.verdict import against_reference, decide, rows_to_settle
+from support.made_predictions import with_accuracies
 
 CELL = with_accuracies(2000, line=0.7, tree=0.7)
 

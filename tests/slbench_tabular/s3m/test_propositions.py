@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
+
 from slbench_tabular.s3m.basis import BANDWIDTHS, Atom, Columns, Rows, cosine, step
 from slbench_tabular.s3m.prior import Feature, Model
 

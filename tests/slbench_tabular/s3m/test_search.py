@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, Ridge
+
 from slbench_tabular.s3m.basis import Atom, Axis, Columns, Rows, cosine
 from slbench_tabular.s3m.prior import Feature, Model
 from slbench_tabular.s3m.products import GrowingFit

@@ -9,10 +9,10 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
-from slbench_tabular import slbench_representations
-from slbench_tabular.s3m import S3M
 
 from slbench import InputError
+from slbench_tabular import slbench_representations
+from slbench_tabular.s3m import S3M
 
 
 @pytest.fixture

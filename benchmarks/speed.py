@@ -1,0 +1,100 @@
+"""Time `slbench run` beside a stock scikit-learn script: same rows and folds, whole process, cold cache.
+
+Run it on a quiet machine, with the path of the baseline script:
+
+    python benchmarks/speed.py PATH/TO/plain.py credit-g phoneme kin8nm rotten-tomatoes rotten-tomatoes:dct
+
+A case is DATASET[:REPRESENTATION[:ROWS]]. Text is capped at 5,000 rows unless ROWS says otherwise.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import geometric_mean, mean
+
+import numpy as np
+
+from slbench.api.options import Options
+from slbench.api.sources import open_source
+
+SLBENCH = [sys.executable, "-m", "slbench"]
+TEXT_ROWS = 5000
+
+
+def timed(command: list, home: Path) -> tuple[float, str]:
+    began = time.perf_counter()
+    done = subprocess.run(
+        list(map(str, command)), env={**os.environ, "SLBENCH_HOME": str(home)}, capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return time.perf_counter() - began, done.stdout.splitlines()[-1]
+
+
+def export(dataset: str, rows: int | None, path: Path) -> list[str]:
+    """Write a dataset's rows as CSV, and return the options that both sides need to read it."""
+    data = open_source(dataset, Options.of(rows=rows)).problems[0].data
+    if data.texts is not None and rows is None:
+        return export(dataset, TEXT_ROWS, path)
+    table = data.frame if data.texts is None else data.frame.assign(text=data.texts)
+    table.assign(label=np.array(data.classes)[data.y] if data.classes else data.y).to_csv(path, index=False)
+    return ["--target", "label", "--task", data.task, *(["--text", "text"] * (data.texts is not None))]
+
+
+def measure(case: str, baseline: Path, folder: Path) -> dict:
+    dataset, representation, rows = [*case.split(":"), "", ""][:3]
+    file, folds, home = folder / "rows.csv", folder / "folds.json", folder / "home"
+    columns = export(dataset, int(rows) if rows else None, file)
+    representation = representation or ("sentence" if "--text" in columns else "raw")
+    folds.write_text(timed([*SLBENCH, "folds", "--on", file, *columns], folder / "other")[1])
+    metric = "r2" if "regression" in columns else "accuracy"
+    run = [*SLBENCH, "run", representation, "--on", file, *columns, "--metric", metric, "--json"]
+    stock = [sys.executable, baseline, file, *columns, "--folds", folds]
+    stock += ["--rep", representation] * ("--text" in columns)
+
+    ours_seconds, ours = timed(run, home)
+    again_seconds, _ = timed(run, home)
+    plain_seconds, plain = timed(stock, home)
+    heads, plain_heads = json.loads(ours)["results"][0]["heads"], json.loads(plain)["heads"]
+    mlps = [name for name in heads if name.startswith("mlp")]
+    mlp_seconds, _ = timed([*run, "--heads", ",".join(mlps)], without_fits(run, folder / "mlp"))
+    return {
+        "case": case,
+        "plain_seconds": round(plain_seconds, 1),
+        "seconds": round(ours_seconds, 1),
+        "ratio": round(plain_seconds / ours_seconds, 2),
+        "mlp_ratio": round(sum(plain_heads[name]["seconds"] for name in mlps) / mlp_seconds, 2),
+        "repeat_seconds": round(again_seconds, 2),
+        "scores": {name: [round(head["mean"], 4), plain_heads[name]["mean"]] for name, head in heads.items()},
+    }
+
+
+def without_fits(run: list, home: Path) -> Path:
+    """A home that holds the features alone, as the baseline has them before it times a head."""
+    timed([*run, "--heads", "ridge"], home)
+    return home
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("baseline", type=Path)
+    parser.add_argument("cases", nargs="+")
+    args = parser.parse_args()
+    results = []
+    for case in args.cases:
+        with tempfile.TemporaryDirectory() as folder:
+            results.append(measure(case, args.baseline, Path(folder)))
+        print(json.dumps(results[-1]), flush=True)
+    pairs = [pair for result in results for pair in result["scores"].items()]
+    leads = {name: round(mean(a - b for head, (a, b) in pairs if head == name), 4) for name, _ in pairs}
+    ratio = round(geometric_mean(result["ratio"] for result in results), 2)
+    print(json.dumps({"geometric_mean": ratio, "mean_score_minus_baseline": leads}))
+
+
+if __name__ == "__main__":
+    main()
