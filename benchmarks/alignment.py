@@ -12,13 +12,13 @@ import argparse
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
+
+from slbench.data.pinned import load_pinned
 from slbench_contexture.contexts import KNN
 from slbench_contexture.diagnostics import canonical_correlations, mutual_neighbours
 from slbench_contexture.learners import Exact, NonContrastive
 from slbench_datasets import slbench_datasets
 from slbench_tabular.raw import Raw
-
-from slbench.data.pinned import load_pinned
 
 DIMENSION = 128
 

@@ -16,14 +16,14 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import StandardScaler
+
+from slbench.data.model import Data
+from slbench.data.pinned import load_pinned
 from slbench_contexture.contexts import KNN, RBF, Context, Masked
 from slbench_contexture.diagnostics import tau
 from slbench_contexture.learners import Exact
 from slbench_datasets import slbench_datasets
 from slbench_tabular.raw import Raw
-
-from slbench.data.model import Data
-from slbench.data.pinned import load_pinned
 
 # Pearson and distance correlation.
 PUBLISHED = {

@@ -71,6 +71,8 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         "contexture-teacher",
         supervised=True,
         params={"context": "teacher"},
+        # The teacher has seen the training labels, so on noisy data a head does better with fewer directions.
+        candidates={"association": [1.0, 0.5, 0.25, 0.125]},
         summary="The exact contexture of a teacher: XGBoost's rounds, whitened, so it contains trees",
         width=lambda _: 100,
         cost=lambda rows, width: 0.1 + rows * (3e-5 + 2e-6 * width),

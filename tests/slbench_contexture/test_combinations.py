@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+
 from slbench_contexture.learners import KISE, SVME, BalancedMSE, Exact, NonContrastive, SpectralContrastive
 
 WORDS = [

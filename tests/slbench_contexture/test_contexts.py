@@ -3,6 +3,8 @@ import pytest
 import xgboost
 from scipy.spatial.distance import cdist
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from slbench import InputError
 from slbench_contexture import contexts
 from slbench_contexture.contexts import (
     KNN,
@@ -19,8 +21,6 @@ from slbench_contexture.contexts import (
 from slbench_contexture.diagnostics import cca
 from slbench_contexture.learners import Exact
 from support.oracles import bits, sample
-
-from slbench import InputError
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(120, 5))

@@ -3,6 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cross_decomposition import CCA
+
+from slbench import InputError
 from slbench_contexture import diagnostics
 from slbench_contexture.contexts import Table
 from slbench_contexture.learners import Exact
@@ -19,8 +21,6 @@ from support.oracles import (
     same_up_to_sign,
     sample,
 )
-
-from slbench import InputError
 
 
 def test_tau():

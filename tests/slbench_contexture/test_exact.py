@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
+
+from slbench import InputError
 from slbench_contexture.contexts import RBF, Conditional, Table
 from slbench_contexture.learners import Exact, base
 from support.oracles import A_FUNCTIONS, B_EIGENVALUES, B_FUNCTIONS, A, B, same_up_to_sign
-
-from slbench import InputError
 
 
 class Given(Conditional):

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
+
+from slbench import InputError
 from slbench_contexture.contexts import Convex, Convolution, Minimax, Table
 from slbench_contexture.diagnostics import cca
 from slbench_contexture.learners import Exact, concatenation
 from support.oracles import A, bits, flips
-
-from slbench import InputError
 
 FIRST, SECOND = flips(0.9, 0.5), flips(0.6, 0.8)
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import torch
+
+from slbench import InputError
 from slbench_contexture.contexts import RBF, Augmentation, Table
 from slbench_contexture.diagnostics import canonical_correlations, cca
 from slbench_contexture.learners import KISE, SVME, BalancedMSE, Exact, NonContrastive, SpectralContrastive
 from support.oracles import A_FUNCTIONS, A_MARGINAL, B_EIGENVALUES, B_FUNCTIONS, A, B, bits
-
-from slbench import InputError
 
 LEARNERS = [SVME, KISE, SpectralContrastive, NonContrastive, BalancedMSE]
 SMALL = {"hidden": 32, "random_state": 0}

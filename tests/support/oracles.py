@@ -4,6 +4,7 @@ from functools import reduce
 from itertools import product
 
 import numpy as np
+
 from slbench_contexture.contexts import Sample, Table
 
 ROOT_2 = np.sqrt(2)

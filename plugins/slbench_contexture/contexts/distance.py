@@ -103,7 +103,7 @@ class Masked(Conditional):
         self.landmarks_ = self.parts_[0][1].landmarks_
 
     def conditional(self, X: np.ndarray) -> np.ndarray:
-        return sum(part.conditional(X[:, columns]) for columns, part in self.parts_) / self.masks
+        return np.asarray(sum(part.conditional(X[:, columns]) for columns, part in self.parts_)) / self.masks
 
 
 @dataclass(eq=False)

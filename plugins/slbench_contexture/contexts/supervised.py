@@ -83,6 +83,7 @@ class Teacher(Context):
         return True
 
     def fit_root(self, sample: Sample) -> np.ndarray:
+        assert sample.y is not None
         self.model_ = (BoostingRounds() if self.model is None else clone(self.model)).fit(sample.X, sample.y)
         outputs = self.model_.transform(sample.X).astype(float)
         self.mean_ = sample.p @ outputs

@@ -44,7 +44,7 @@ def from_word(word: str, association: float = 1.0, landmarks: int = LANDMARKS) -
         known[f"guided-{name}"] = Mapped(Soften(), Mapped(GradientMetric(name == "laplace"), context))
     rate = 0.6**association
     known |= {"scarf": SCARF(rate, landmarks=landmarks), "cutmix": CutMix(rate, landmarks=landmarks)}
-    known |= {"labels": Labels(), "teacher": Teacher()}
+    known |= {"labels": Labels(), "teacher": Teacher(threshold=1e-3**association)}
     if word not in known:
         raise InputError(f"No context {word!r}. Choose from: {', '.join(known)}.")
     return known[word]
