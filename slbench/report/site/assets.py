@@ -23,7 +23,7 @@ def plot_script() -> str:
     import vl_convert
 
     vega = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
-    own = _joined("parts.js", "comparisons.js", "figures.js", "draw.js")
+    own = _joined("parts.js", "scatter.js", "spans.js", "grids.js", "figures.js", "draw.js")
     return f'{_VEGA_CREDIT}(() => {{{vega}}})();\n(() => {{"use strict";\n{own}}})();\n'.replace(
         "</script", r"<\/script"
     )

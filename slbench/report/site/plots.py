@@ -1,4 +1,4 @@
-"""What the plots of scores show. `static/comparisons.js` draws them.
+"""What the plots of scores show. The scripts in `static/` draw them.
 
 A plot's `rows` follow the order of its subjects, so that the page can pick among them as its table is filtered.
 """
@@ -154,6 +154,7 @@ def win_rates(subjects: Sequence[Subject]) -> Iterator[Plot]:
             f"The share of the {len(rows[0]['scores'])} test folds in which the row's best linear head beats "
             "the column's. A draw counts as half.",
             {"rows": rows},
+            wide=len(rows) > 8,
         )
 
 

@@ -43,7 +43,7 @@ def read_sections(board: Board, rankings: Sequence[Ranking]) -> list[Section]:
     """The fullest first."""
     read = cache(lambda dataset, kind: read_leaderboard(board, None, dataset, kind))
     summaries = {label: str(suite.summary) for label, suite in board.suites()[0].items()}
-    sections = []
+    sections: list[Section] = []
     for ranking in sorted(rankings, key=lambda r: (-len(r.standings) * len(r.metrics), r.suite)):
         label, folder = ranking.suite, slug(ranking.suite)
         if any(section.folder == folder for section in sections):

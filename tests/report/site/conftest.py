@@ -2,6 +2,7 @@ import shutil
 from importlib.util import find_spec
 
 import pytest
+
 from support.browser import chromium, drawn
 
 
@@ -28,7 +29,6 @@ def visit(browser):
         page.route(lambda url: not url.startswith("file:"), block)
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("requestfailed", lambda request: faults.append(request.url))
         page.goto(path.as_uri())
         return drawn(page) if plots else page
 

@@ -1,13 +1,13 @@
 """A reader's way through the site, in Chromium."""
 
 import pytest
-from support.browser import drawn, plotted, texts
-from support.bundles import command, make_board, make_bundle
-from support.pages import FIGURES, with_cells, with_encoder
 
 from slbench.results.board import Board
 from slbench.results.bundle import content_hash
 from slbench.results.records import Records, Reference, Reproduction, write_records
+from support.browser import drawn, plotted, texts
+from support.bundles import command, make_board, make_bundle
+from support.pages import FIGURES, with_cells, with_encoder
 
 NAMES, RANKS = "#standings .entry a", "#standings td.rank span"
 ORDER = ["s3m", "dct[k=16]", "twin", "raw", "blur"]
@@ -155,7 +155,7 @@ def test_a_long_table_starts_short_but_is_searched_in_full(tmp_path, visit):
     command("site", "--board", make_board(tmp_path / "board", *bundles, **options), "--out", tmp_path / "out")
     page = visit(tmp_path / "out" / "index.html")
     assert len(texts(page, NAMES)) == 25
-    assert "The table's first 12 of 27" in texts(page, "[data-kind=wins] li")
+    assert "The table's first 16 of 27" in texts(page, "[data-kind=wins] li")
     page.get_by_role("searchbox").fill("entry-26")
     assert texts(page, NAMES) == ["entry-26"]
     page.get_by_role("searchbox").fill("")

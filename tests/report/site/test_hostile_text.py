@@ -1,13 +1,13 @@
 """Submitters' text stays text. The pages' security policy is off here, so that escaping alone is tested."""
 
 import pytest
-from support.browser import plotted, texts
-from support.bundles import command, make_board, make_bundle
-from support.pages import answers, with_cells, with_encoder
 
 from slbench.report.site.run_page import write_run_page
 from slbench.results.layout import slug
 from slbench.results.schema import Curve
+from support.browser import plotted, texts
+from support.bundles import command, make_board, make_bundle
+from support.pages import answers, with_cells, with_encoder
 
 TAG = "</script><img src=x onerror=hit=1>"
 ATTRIBUTE = "\"' onfocus=hit=1 autofocus <!--<script>"
@@ -23,6 +23,7 @@ FIGURES = {
         "": Curve(x=[], y=[]),
     },
     "empty": [],
+    "extreme": [1e300, 1e-300],
     "long": [float(n) for n in range(5000)],
     "many": {str(n): 1.0 for n in range(500)},
 }

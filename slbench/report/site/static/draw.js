@@ -1,4 +1,5 @@
 // Draws each figure that can be seen, and again when its width or the table's rows change.
+// Each takes its data and a width, and gives a Vega-Lite spec and a legend.
 const KINDS = { sides, cost, spans, heads, wins, bars, lines, panels };
 const ROW_A_NAME = ["spans", "heads", "wins"];
 
@@ -26,7 +27,7 @@ function legendItem([name, { colour, shape }]) {
 // The rows that the table shows, cut to as many as stay legible where each has a line of its own.
 function followTable(figure, rows, width) {
   const matching = JSON.parse(ranking.dataset.matching).map((place) => rows[place]);
-  const most = !ROW_A_NAME.includes(figure.dataset.kind) ? Infinity : width < 440 ? 8 : 12;
+  const most = !ROW_A_NAME.includes(figure.dataset.kind) ? Infinity : width < 440 ? 8 : 16;
   const remark = matching.length > most ? `The table's first ${most} of ${matching.length}` : "";
   return [matching.slice(0, most), remark];
 }
@@ -49,10 +50,19 @@ async function draw(figure) {
     return;
   }
   const { spec, legend = [] } = KINDS[figure.dataset.kind]({ ...data, rows }, width);
-  const options = { mode: "vega-lite", renderer: "svg", actions: false, defaultStyle: false, tooltip: showTip };
+  const options = {
+    mode: "vega-lite",
+    renderer: "svg",
+    actions: false,
+    defaultStyle: false,
+    tooltip: showTip,
+  };
   const { view } = await vegaEmbed(canvas, { ...spec, config: CONFIG }, options);
   drawn.set(figure, { state, view });
-  view.addEventListener("pointermove", (_, item) => (canvas.style.cursor = item?.datum?.href ? "pointer" : ""));
+  view.addEventListener(
+    "pointermove",
+    (_, item) => (canvas.style.cursor = item?.datum?.href ? "pointer" : ""),
+  );
   view.addEventListener("click", (event, item) => {
     // A touch has no hover, so there it only shows the tip.
     if (item?.datum?.href && event.pointerType !== "touch") location.assign(item.datum.href);

@@ -1,9 +1,13 @@
 // What the plots share. Colours are CSS variables, so a drawn plot follows the theme.
 // Names are someone else's text: they reach Vega only as values, and never as fields, keys or expressions.
-const [INK, MUTED, GRID, CARD, GREY] = ["ink", "muted", "grid", "card", "grey"].map((name) => `var(--${name})`);
+const [INK, MUTED, GRID, CARD, GREY] = ["ink", "muted", "grid", "card", "grey"].map(
+  (name) => `var(--${name})`,
+);
 const GLYPHS = { circle: "●", diamond: "◆", square: "■", "triangle-up": "▲", "triangle-down": "▼" };
+const BULK = { circle: 1, square: 0.75, diamond: 1.5 }; // evens out how large the shapes look
 
-const look = (colour, shape) => ({ colour: `var(--${colour})`, shape });
+const look = (colour, shape) => ({ colour: `var(--${colour})`, shape, bulk: BULK[shape] ?? 1.4 });
+const sized = (area) => ({ expr: `${area} * datum.bulk` });
 const LOOKS = {
   "label-free": look("blue", "circle"),
   supervised: look("violet", "diamond"),
@@ -37,7 +41,14 @@ const CONFIG = {
     titleFontWeight: 400,
     titlePadding: 10,
   },
-  header: { title: null, labelColor: INK, labelFontSize: 12, labelFontWeight: 600, labelAnchor: "start", labelPadding: 4 },
+  header: {
+    title: null,
+    labelColor: INK,
+    labelFontSize: 12,
+    labelFontWeight: 600,
+    labelAnchor: "start",
+    labelPadding: 4,
+  },
   text: { color: INK, fontSize: 11.5 },
   point: { filled: true, opacity: 1 },
 };
@@ -48,7 +59,11 @@ const LOOK = { color: literal("colour"), shape: literal("shape") };
 const TIP = { tooltip: { field: "tip" } };
 const DASHED = { color: GREY, strokeWidth: 1, strokeDash: [4, 4] };
 
-const fixed = (value) => value.toFixed(3).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
+const fixed = (value) =>
+  value
+    .toFixed(3)
+    .replace(/^-(?=[0.]*$)/, "")
+    .replace("-", "−");
 const brief = (value) => String(Number(value.toPrecision(4))).replace("-", "−");
 const legendOf = (groups) => Object.entries(LOOKS).filter(([group]) => groups.includes(group));
 
@@ -78,12 +93,25 @@ function named(key, names, room, axis) {
       field: key,
       type: "ordinal",
       scale: { domain: names.map((_, at) => at) },
-      axis: { title: null, labelExpr, labelColor: INK, labelFontSize: 12, labelLimit: 0, labelFlush: false, ...axis },
+      axis: {
+        title: null,
+        labelExpr,
+        labelColor: INK,
+        labelFontSize: 12,
+        labelLimit: 0,
+        labelFlush: false,
+        ...axis,
+      },
     },
   };
 }
 
-const rowAxis = (rows, width) => named("row", rows.map((row) => row.name), Math.min(220, width * 0.32));
+const rowAxis = (rows, width) =>
+  named(
+    "row",
+    rows.map((row) => row.name),
+    Math.min(220, width * 0.32),
+  );
 
 // Lays out a panel for each name, in as many equal columns as fit. `inner` gives one panel of a given width.
 function inPanels(names, width, narrowest, inner) {
@@ -92,9 +120,9 @@ function inPanels(names, width, narrowest, inner) {
   const columns = Math.ceil(names.length / Math.ceil(names.length / most));
   const each = Math.floor((width + spacing) / columns) - spacing;
   const { param } = named("panel", names, each * 0.9);
-  const header = names[0] ? { labelExpr: "panelNames[datum.value]" } : { labels: false };
-  const facet = { field: "panel", type: "ordinal", header };
+  const facet = { field: "panel", type: "ordinal", header: { labelExpr: "panelNames[datum.value]" } };
   const spec = { ...inner(each), view: { fill: "var(--ground)", cornerRadius: 6 } };
+  if (names.length === 1 && !names[0]) return { param, layout: spec };
   const grid = { columns, bounds: "flush", spacing: { column: spacing, row: 54 } };
   return { param, layout: { facet, spec, ...grid, resolve: { scale: { x: "independent" } } } };
 }
