@@ -78,7 +78,7 @@ def declare_head(loaded: Any, params: dict[str, Any]) -> Head:
     if not hasattr(kind, "fit") or not hasattr(kind, "predict"):
         raise InputError(f"{kind.__name__} has no fit and predict methods, so it is not a head.")
     try:
-        estimator = loaded(**params) if inspect.isclass(loaded) else loaded
+        estimator: Any = loaded(**params) if inspect.isclass(loaded) else loaded
         role = estimator.__sklearn_tags__().estimator_type if hasattr(kind, "__sklearn_tags__") else None
     except Exception as error:
         raise InputError(f"Can't load {kind.__name__}: {one_line(error)}") from error

@@ -1,7 +1,6 @@
 """Turning what a user names or passes into declarations and targets."""
 
 import hashlib
-import importlib.util
 import inspect
 import io
 import json
@@ -10,6 +9,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -116,9 +116,7 @@ class Library:
             local = local_files(path)
             for stale in _modules_from(local):
                 del sys.modules[stale]
-            module = sys.modules[name] = importlib.util.module_from_spec(
-                importlib.util.spec_from_loader(name, None)
-            )  # type: ignore[arg-type]
+            module = sys.modules[name] = ModuleType(name)
             module.__file__ = str(path)
             try:
                 exec(compile(path.read_bytes(), path, "exec"), module.__dict__)

@@ -70,13 +70,14 @@ def declare(loaded: Any, name: str | None = None) -> Representation:
         raise InputError(f"{name or kind.__name__} has no transform method, so it is not a representation.")
     declared = {key: getattr(kind, key) for key in _DECLARED_ON_CLASS if hasattr(kind, key)}
     declared = {key: value for key, value in declared.items() if not callable(value)}
-    return Representation(name or kind.__name__, loaded, **{"supervised": _needs_labels(loaded)} | declared)
+    declared.setdefault("supervised", _needs_labels(loaded))
+    return Representation(name or kind.__name__, loaded, **declared)
 
 
 def _needs_labels(loaded: Any) -> bool:
     """Whether its scikit-learn tags, or those of a step in it, say that `fit` requires a target."""
     try:
-        estimator = loaded() if inspect.isclass(loaded) else loaded
+        estimator: Any = loaded() if inspect.isclass(loaded) else loaded
         members = [estimator, *estimator.get_params().values()]
         return any(m.__sklearn_tags__().target_tags.required for m in members if hasattr(m, "get_params"))
     except (AttributeError, TypeError):  # it has no tags, or needs arguments

@@ -89,7 +89,7 @@ def _recall(answer: Answer) -> Table:
     if len(classes) > _CLASSES_SHOWN:
         notes.append(f"The {_CLASSES_SHOWN} hardest of {len(classes)} classes; --json has them all.")
         classes = sorted(classes, key=lambda name: max(r[name] for r in recalls.values()))[:_CLASSES_SHOWN]
-    rows = [[name, *(recall[name] for recall in recalls.values())] for name in classes]
+    rows: list[list[Value]] = [[name, *(recall[name] for recall in recalls.values())] for name in classes]
     return Table([Column("class"), *map(Column, recalls)], rows, f"Recall on {result.representation}", notes)
 
 

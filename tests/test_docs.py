@@ -1,0 +1,49 @@
+"""The manual's examples run, its commands parse, and its links lead somewhere."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from support.samples import ring
+
+from slbench.cli.main import build_parser
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@every_page
+def test_commands_parse_and_links_lead_somewhere(page):
+    parser = build_parser()
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.strip().startswith("slbench "):
+            assert parser.parse_args(shlex.split(line, comments=True)[1:]).command
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], link
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_examples_run(page, inline, cli):
+    ring().to_csv("new_customers.csv", index=False)
+    saved = cli("run", "--on", "new_customers.csv", "--target", "y", "--heads", "ridge", "--save-model", "model.pkl")
+    assert saved[0] == 0
+    names = {"__name__": "__main__"}
+    for block in blocks(page, "python"):
+        if block.startswith(">>>"):
+            example = doctest.DocTestParser().get_doctest(block, names, page.name, None, 0)
+            assert doctest.DocTestRunner().run(example, clear_globs=False).failed == 0
+            names = example.globs
+        else:
+            exec(block, names)
