@@ -10,6 +10,7 @@ from pandas.api import types
 
 from slbench.data import cells
 from slbench.data.dates import dates_from_numbers, moments, parse_clock, parse_dates
+from slbench.data.model import Style
 from slbench.data.numbers import parse_numbers
 from slbench.data.vectors import parse_vectors
 from slbench.data.wording import shown
@@ -17,22 +18,26 @@ from slbench.errors import InputError
 
 Kind = Literal["numbers", "dates", "categories", "text", "vectors", "identifier", "constant"]
 
+_PEOPLE = "customer|client|user|member|patient|subject|employee|student"
 _ID_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_]|^(?:index|idx|key|row|row.?num(?:ber)?|no\.?|nr\.?|#)$|^unnamed)"
     r"|[a-z]I[dD]$"
+    rf"|(?i:^(?:{_PEOPLE}|account|order|invoice|ticket|record)[\W_]?(?:id|no\.?|nr\.?|num|number|#)$)"
 )
 _UNSPACED_SCRIPTS = "[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]"
 _ENOUGH_TO_TELL = 20
 _MANY_VALUES = 100
+_WIDEST_STEP = 20  # on average, for a counter. Timestamps a minute apart are inputs.
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A column's values, and the words in it that were taken as missing."""
+    """A column's values, the words in it that were taken as missing, and how its cells were written."""
 
     kind: Kind
     values: pd.Series
     strays: pd.Series | None = None
+    style: Style | None = None
 
 
 def declared(column: pd.Series, categorical: bool = False) -> Column:
@@ -113,7 +118,8 @@ def as_input(name: str, column: Column) -> Column:
     some = cells.sample(values).astype("str")
     words = 1 + some.str.count(" ").mean() + some.str.count(_UNSPACED_SCRIPTS).mean() / 2
     mostly_distinct = distinct > filled / 2
-    if (mostly_distinct and _ID_NAME.search(name)) or (distinct >= 0.95 * filled and words < 1.5):
+    is_code = words < 1.5 or some.str.replace("[0-9]", "0", regex=True).nunique() == 1  # such as CUST 0042
+    if (mostly_distinct and _ID_NAME.search(name)) or (distinct >= 0.95 * filled and is_code):
         return Column("identifier", values)
     if (mostly_distinct and words >= 1.5) or (distinct > _MANY_VALUES and words >= 4):
         return Column("text", values.astype("str"))
@@ -140,15 +146,22 @@ def _number_input(name: str, column: Column) -> Column:
 
 
 def _counts_rows(values: np.ndarray) -> bool:
-    """Whether whole numbers are consecutive, in any order, and are not years."""
-    low, high = values.min(), values.max()
-    return high - low + 1 == len(values) == len(pd.unique(values)) and not (low >= 1700 and high <= 2100)
+    """Whether whole numbers that are not years lie too close, and repeat too seldom, to be measurements.
+
+    n measurements over a span of R whole numbers have about n² / 2R equal pairs, or more. A counter has
+    next to none, even after some rows were deleted or copied.
+    """
+    low, high, n = values.min(), values.max(), len(values)
+    span, repeats = high - low + 1, n - len(pd.unique(values))
+    by_chance = min(n * n / (2 * span), n / 2)
+    is_counter = span <= _WIDEST_STEP * n and by_chance >= 10 and repeats <= by_chance / 10
+    return is_counter and not (low >= 1700 and high <= 2100)
 
 
 def names_groups(name: str, column: Column) -> bool:
-    """Whether an input looks like the identifier of a customer or a patient with several rows."""
+    """Whether a column looks like the identifier of a customer or a patient with several rows."""
     return (
-        _ID_NAME.search(name) is not None
-        and column.kind != "vectors"
-        and column.values.nunique() >= _ENOUGH_TO_TELL
+        bool(_ID_NAME.search(name) or re.fullmatch(_PEOPLE, name.lower()))
+        and column.kind not in ("vectors", "text")
+        and _ENOUGH_TO_TELL <= column.values.nunique() < 0.95 * column.values.count()
     )

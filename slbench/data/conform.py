@@ -12,9 +12,10 @@ import pandas as pd
 
 from slbench.data import cells
 from slbench.data.columns import categories, inferred, labels
-from slbench.data.dates import dates_from_numbers
-from slbench.data.model import Data
+from slbench.data.dates import dates_from_numbers, parse_dates
+from slbench.data.model import Data, Style
 from slbench.data.names import unique_names
+from slbench.data.numbers import parse_numbers
 from slbench.data.origin import Origin
 from slbench.data.read import read_table
 from slbench.data.roles import joined_texts
@@ -25,11 +26,18 @@ _KINDS = {"f": "numbers", "M": "dates"}
 
 @dataclass(frozen=True)
 class Schema:
-    """The kind of each input column, and which columns hold the text or vectors."""
+    """The kind of each input column, and which columns hold the text or vectors.
+
+    Attributes:
+        styles: How numbers and dates were written.
+        aliases: For each column of categories, the labels that new rows may hold in another form.
+    """
 
     kinds: Mapping[str, str]
     text: Sequence[str]
     vectors: Sequence[str]
+    styles: Mapping[str, Style]
+    aliases: Mapping[str, Mapping[str, str]]
 
     @classmethod
     def of(cls, data: Data) -> "Schema":
@@ -37,23 +45,34 @@ class Schema:
             str(name): "categories" if dtype == "category" else _KINDS.get(dtype.kind, "text")
             for name, dtype in data.frame.dtypes.items()
         }
-        return cls(kinds, data.text_columns, list(data.vectors.columns))
+        aliases = {name: _aliases(data.frame[name]) for name in kinds if kinds[name] == "categories"}
+        return cls(kinds, data.text_columns, list(data.vectors.columns), data.styles, aliases)
 
     def table(self, rows: Any) -> pd.DataFrame:
-        """A path, a data frame, a matrix or a list of texts, as a table."""
+        """A path, a data frame, a matrix, or a list of texts or of records, as a table."""
         if isinstance(rows, str | os.PathLike):
             rows = read_table(Path(rows))
         elif not isinstance(rows, pd.DataFrame):
             rows = rows.toarray() if hasattr(rows, "toarray") else rows
-            if len(rows) and isinstance(next(iter(rows)), str):
+            first = next(iter(rows), None)
+            if isinstance(first, str):
                 rows = pd.DataFrame({(self.text or ["text"])[0]: list(rows)})
+            elif isinstance(first, Mapping) and set(first) & {*self.kinds, *self.text, *self.vectors}:
+                rows = pd.DataFrame(list(rows))
             else:
                 rows = pd.DataFrame(rows)
-                # `(X, y)` named its columns x0, x1 and so on, and constant ones have since been left out.
-                by_number = all(re.fullmatch(r"x\d+", name) for name in self.kinds)
-                fits = rows.shape[1] == len(self.kinds) and not by_number
-                rows = rows.set_axis(list(self.kinds), axis=1) if fits else rows.add_prefix("x")
+        if isinstance(rows.columns, pd.RangeIndex):
+            rows = self._named(rows)
         return rows.set_axis(unique_names(rows.columns), axis=1).reset_index(drop=True)
+
+    def _named(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Unnamed columns go by number if the run's did, since IDs and constants have left gaps."""
+        if len(self.text) == rows.shape[1] == 1:
+            return rows.set_axis(self.text, axis=1)
+        if all(re.fullmatch(r"x\d+", name) for name in self.kinds):
+            return rows.add_prefix("x")
+        by_position = rows.shape[1] == len(self.kinds) and not all(map(str.isdigit, self.kinds))
+        return rows.set_axis(list(self.kinds), axis=1) if by_position else rows
 
     def read(self, table: pd.DataFrame, kind: str) -> Any:
         """The `frame`, `texts` or `source` input of a table's rows."""
@@ -66,10 +85,22 @@ class Schema:
         if kind == "texts":
             return joined_texts([cells.tidy(table[name]).rename(name) for name in self.text]).tolist()
         if kind == "frame":
-            return pd.DataFrame({name: _column(table[name], as_, mark) for name, as_ in self.kinds.items()})
+            return pd.DataFrame({name: self._column(table[name], mark) for name in self.kinds})
         source = pd.DataFrame({name: inferred(table[name], mark).values for name in self.vectors})
         source.attrs = {"rows": 0}  # no file of vectors lines up with new rows
         return source
+
+    def _column(self, source: pd.Series, mark: str | None) -> pd.Series:
+        name = str(source.name)
+        kind, style = self.kinds[name], self.styles.get(name, Style())
+        if kind == "numbers":
+            return _numbers(source, mark, style)
+        if kind == "dates":
+            return _dates(source, mark, style)
+        text = cells.tidy(source)
+        if kind == "text":
+            return labels(text)
+        return categories(text.fillna("").map(self.aliases[name]).astype("str").fillna(labels(text)))
 
 
 def class_values(classes: Sequence[str]) -> np.ndarray:
@@ -85,17 +116,39 @@ def class_values(classes: Sequence[str]) -> np.ndarray:
     return numbers.to_numpy() if spelt_alike else np.array(classes, object)
 
 
-def _column(source: pd.Series, kind: str, mark: str | None) -> pd.Series:
-    if kind in ("categories", "text"):
-        words = labels(cells.tidy(source))
-        return categories(words) if kind == "categories" else words
-    column = inferred(cells.strings(source) if source.dtype == "category" else source, mark)
-    if column.kind == kind:
+def _aliases(column: pd.Series) -> dict[str, str]:
+    """A row by itself loses NA and -, and `pandas.read_csv` loses None, NA and the zero of 01234."""
+    names = pd.Series(column.cat.categories, dtype="str")
+    numbers = pd.to_numeric(names, errors="coerce").dropna()
+    aliases = {cells.spelt(number): names[at] for at, number in numbers.items()}
+    if not column.hasnans and len(lost := names[names.isin(["None", "NA"])]):
+        aliases[""] = lost.iloc[0]
+    doubtful = names.isin(aliases) | names.str.lower().isin(cells.MISSING_AMONG_VALUES)
+    return aliases | {name: name for name in names[doubtful]}
+
+
+def _numbers(source: pd.Series, mark: str | None, style: Style) -> pd.Series:
+    if (source := cells.numbers_as_floats(source)).dtype.kind in "iufm":
+        return inferred(source, mark).values
+    text = cells.tidy(source)
+    parsed = parse_numbers(text, mark, style)
+    assert parsed is not None
+    if not len(parsed[1]):
+        return parsed[0]
+    others = inferred(source[parsed[1].index], mark)  # times of day and durations
+    return parsed[0].fillna(others.values) if others.kind == "numbers" else parsed[0]
+
+
+def _dates(source: pd.Series, mark: str | None, style: Style) -> pd.Series:
+    text = cells.tidy(source)
+    if source.dtype.kind != "M" and (parsed := parse_dates(text, style)):
+        return parsed[0]
+    column = inferred(text if source.dtype == "category" else source, mark)
+    if column.kind == "dates":
         return column.values
-    if kind == "numbers":  # too few rows to be told from words, which are missing values as they were before
-        return pd.to_numeric(cells.tidy(source), errors="coerce").astype(float)
     dates = dates_from_numbers(str(source.name), column.values) if column.kind == "numbers" else None
-    if dates is None and column.values.count():
+    # Words such as "never" are missing, as they were before.
+    if dates is None and text.str.contains("[0-9]").any():
         raise InputError(
             f'Column "{source.name}" held dates when the model was fitted. Write them like 2024-01-31.'
         )

@@ -6,6 +6,7 @@ import warnings
 import pandas as pd
 
 from slbench.data.cells import MISSING_AMONG_VALUES, sample, spread, strings, without
+from slbench.data.model import Style
 from slbench.data.wording import shown
 from slbench.errors import InputError
 
@@ -21,7 +22,8 @@ _YEAR_LAST = (
 )
 _DATE = (
     rf"[12][0-9]{{3}}[/.-][0-9]{{1,2}}[/.-][0-9]{{1,2}}|[12][0-9]{{3}}-[01][0-9]|{_YEAR_LAST}"
-    rf"|{_WEEKDAY}(?:{_DAY}[ -]?{_MONTH}|{_MONTH} {_DAY}),?[ -]?{_YEAR}|{_MONTH}[ -][12][0-9]{{3}}"
+    rf"|{_WEEKDAY}(?:{_DAY}[ /-]?{_MONTH}|{_MONTH} {_DAY}),?[ /-]?{_YEAR}"
+    rf"|(?:{_MONTH}[ -]|(?:0?[1-9]|1[0-2])/)(?:19|20)[0-9]{{2}}"
 )
 _MOMENT = rf"(?:{_DATE})(?:(?:t|,? +){_TIME})?|{_WEEKDAY}{_MONTH} +{_DAY} {_TIME} [12][0-9]{{3}}"
 _MOSTLY = 0.9
@@ -35,8 +37,10 @@ def moments(column: pd.Series) -> pd.Series:
     return pd.to_datetime(column, utc=True).dt.tz_localize(None).astype("datetime64[us]")
 
 
-def parse_dates(text: pd.Series) -> tuple[pd.Series, pd.Series] | None:
-    """The dates in a column of tidy strings and its stray words, or None if it is no column of dates.
+def parse_dates(text: pd.Series, known: Style | None = None) -> tuple[pd.Series, pd.Series, Style] | None:
+    """The dates in a column of tidy strings, its stray words and its style; None if it holds no dates.
+
+    With a `known` style, one date is enough.
 
     >>> parse_dates(pd.Series(["01/02/2024", "31/01/2024 2:05 PM"]))[0].astype(str).tolist()
     ['2024-02-01 00:00:00', '2024-01-31 14:05:00']
@@ -47,16 +51,17 @@ def parse_dates(text: pd.Series) -> tuple[pd.Series, pd.Series] | None:
     codes, distinct = pd.factorize(text)
     cells = pd.Series(distinct, name=text.name)
     fit = cells.str.lower().str.fullmatch(f"(?:{_MOMENT})")
-    if max(fit.mean(), fit.to_numpy()[codes[codes >= 0]].mean()) < _MOSTLY:
+    if not known and max(fit.mean(), fit.to_numpy()[codes[codes >= 0]].mean()) < _MOSTLY:
         return None
     cells = cells.where(fit)
     values = _parsed(cells, format="ISO8601")
+    day_first = known.day_first if known else None
     if (rest := values.isna() & fit).any():
-        values[rest] = _in_parts(cells[rest].str.upper())
-    if values.count() < fit.sum() / 2:
+        values[rest], day_first = _in_parts(cells[rest].str.upper(), day_first)
+    if not known and values.count() < fit.sum() / 2:
         return None
     dates = spread(values, codes, text.index)
-    return dates, text[dates.isna() & text.notna()]
+    return dates, text[dates.isna() & text.notna()], Style(day_first=day_first)
 
 
 def may_be_serial(numbers: pd.Series) -> bool:
@@ -90,7 +95,7 @@ def _parsed(cells: pd.Series, **options: object) -> pd.Series:
         return moments(pd.to_datetime(cells, errors="coerce", utc=True, **options))
 
 
-def _in_parts(cells: pd.Series) -> pd.Series:
+def _in_parts(cells: pd.Series, day_first: bool | None) -> tuple[pd.Series, bool | None]:
     """Days and times are parsed apart: the general parser is slow, and each has few distinct values."""
     time = rf"(?i)^(.*?)(?:T|,? +)({_TIME})( [0-9]{{4}})?$"
     times = cells.str.replace(time, r"\2", regex=True).where(cells.str.contains(":"), "00:00")
@@ -99,8 +104,9 @@ def _in_parts(cells: pd.Series) -> pd.Series:
     year_last = days.str.fullmatch(f"(?:{_YEAR_LAST})")
     values = _parsed(days.mask(year_last), format="mixed")
     if year_last.any():
-        values[year_last] = _parsed(days[year_last], format="mixed", dayfirst=_day_first(days[year_last]))
-    return spread(values, codes, cells.index) + _since_midnight(times)
+        day_first = _day_first(days[year_last], day_first)
+        values[year_last] = _parsed(days[year_last], format="mixed", dayfirst=day_first)
+    return spread(values, codes, cells.index) + _since_midnight(times), day_first
 
 
 def _since_midnight(times: pd.Series) -> pd.Series:
@@ -112,11 +118,13 @@ def _since_midnight(times: pd.Series) -> pd.Series:
     return spread(values - pd.Timestamp("2000-01-01"), codes, times.index)
 
 
-def _day_first(days: pd.Series) -> bool:
+def _day_first(days: pd.Series, usual: bool | None) -> bool:
     first, second = days.str.extract("^([0-9]+).([0-9]+)").astype(int).to_numpy().T
     day_first, month_first = (first > 12) & (second <= 12), (second > 12) & (first <= 12)
     if day_first.any() != month_first.any():
         return bool(day_first.any())
+    if not day_first.any() and usual is not None:
+        return usual
     # Nobody writes month.day.year with points.
     if not day_first.any() and (days.str.contains(".", regex=False).all() or (first == second).all()):
         return True

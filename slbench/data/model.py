@@ -1,6 +1,7 @@
 """A dataset in memory, and what a user says about its columns."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,15 @@ class Roles:
     drop: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Style:
+    """How a column's numbers or dates were written, which a few new rows cannot show by themselves."""
+
+    mark: str | None = None
+    unit: str = ""
+    day_first: bool | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Data:
     """Rows that are ready for folds.
@@ -36,6 +46,7 @@ class Data:
         metric: The default metric for this data.
         notes: The look at the data, a line each.
         row_numbers: For each position in the source, the number by which a user finds that row in the file.
+        styles: For the inputs that were parsed from strings.
     """
 
     name: str
@@ -54,6 +65,7 @@ class Data:
     credit: str = ""
     text_columns: tuple[str, ...] = ()
     row_numbers: np.ndarray | None = None
+    styles: Mapping[str, Style] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)

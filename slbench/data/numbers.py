@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5, 1.234,5, (12), 12-, $5, 5% and 5 kg."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -8,12 +9,14 @@ import pandas as pd
 import pyarrow as pa
 
 from slbench.data.cells import MISSING, MISSING_AMONG_VALUES, sample, spread, without
+from slbench.data.model import Style
 from slbench.data.wording import shown
 from slbench.errors import InputError
 
 FEW_VALUES = 20
 _OTHER = {".": ",", ",": "."}
 _EITHER = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_CURRENCY = "USD|EUR|GBP|CHF|CAD|AUD|INR|JPY|[A-Z]{1,2}[$]"
 
 
 def _pattern(mark: str) -> str:
@@ -77,41 +80,48 @@ def _cast(text: pd.Series, kind: pa.DataType) -> np.ndarray:
     return pa.array(text).cast(kind).to_numpy(zero_copy_only=False)
 
 
-def parse_numbers(text: pd.Series, mark: str | None) -> tuple[pd.Series, pd.Series] | None:
-    """The numbers in a column of tidy strings and its stray words, or None if it is no column of numbers.
+def parse_numbers(
+    text: pd.Series, mark: str | None, known: Style | None = None
+) -> tuple[pd.Series, pd.Series, Style] | None:
+    """The numbers in a column of tidy strings, its stray words and its style; None if it holds no numbers.
+
+    With a `known` style it is a column of numbers, however few it has.
 
     >>> parse_numbers(pd.Series(["1.234,5", "(2)", "n/a", "50%"]), ".")[0].tolist()
     [1234.5, -2.0, nan, 0.5]
     """
     text = without(text, MISSING_AMONG_VALUES)
     codes, distinct = pd.factorize(text)
-    cells = _without_unit(pd.Series(distinct))
-    if not any(is_number(sample(some)).mean() > 0.4 for some in (cells, text)):
+    cells = written = pd.Series(distinct)
+    if unit := known.unit if known else _unit(cells):
+        cells = cells.str.replace(f"^{re.escape(unit)} ?| ?{re.escape(unit)}s?$", "", regex=True)
+    if not known and not any(is_number(sample(some)).mean() > 0.4 for some in (cells, text)):
         return None
     bare = _bare(cells)
     fits = _fits(bare)
-    proven = _proven(fits)
-    fit = fits[proven or mark or "."]
+    mark = _proven(fits) or (known.mark if known else None) or mark
+    fit = fits[mark or "."]
     stray = np.append(~fit.to_numpy(bool), False)[codes]
     rare_words = stray.sum() <= max(1, 0.02 * text.count()) and stray.sum() < text.count() / 2
-    if not rare_words and not (fit.sum() > FEW_VALUES and fit.mean() >= 0.8):
+    if not known and not rare_words and not (fit.sum() > FEW_VALUES and fit.mean() >= 0.8):
         return None
     bare = bare.where(fit)
-    if not (mark := proven or mark):
-        mark = _harmless_mark(bare.dropna(), text.name)
+    mark = mark or _harmless_mark(bare.dropna(), text.name)
     bare = bare.str.replace(f"[{_OTHER[mark]} '’+]", "", regex=True).str.replace(",", ".")
     values = _cast(bare, pa.float64()) / np.where(cells.str.endswith("%"), 100, 1)
-    return spread(pd.Series(values), codes, text.index), text[stray]
+    if unit in ("k", "K"):
+        values *= np.where(written.str.endswith(unit), 1000, 1)
+    return spread(pd.Series(values), codes, text.index), text[stray], Style(mark, unit)
 
 
-def _without_unit(cells: pd.Series) -> pd.Series:
-    """Many different amounts of one unit are numbers. A few, like 3G and 4G, are names."""
+def _unit(cells: pd.Series) -> str:
+    """Many different amounts of one unit or currency are numbers. A few, like 3G and 4G, are names."""
     if len(cells) <= FEW_VALUES:
-        return cells
-    units = sample(cells).str.extract(r"^[-+0-9., ]*[0-9]( ?[^0-9.,%-]{1,8}[23]?)$")[0].value_counts()
-    if len(units) == 1 and units.iloc[0] >= 0.8 * len(sample(cells)):
-        return cells.str.removesuffix(units.index[0])
-    return cells
+        return ""
+    some = sample(cells)
+    found = some.str.extract(rf"^[-+0-9., ]*[0-9] ?([^0-9.,%-]{{1,8}}[23]?)$|^({_CURRENCY}) ?[-0-9., ]+$")
+    units = found[0].fillna(found[1]).str.replace("([a-z]{2})s$", r"\1", regex=True).value_counts()
+    return units.index[0] if len(units) == 1 and units.iloc[0] >= 0.8 * len(some) else ""
 
 
 def _harmless_mark(bare: pd.Series, name: object) -> str:

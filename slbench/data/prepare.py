@@ -14,7 +14,7 @@ from slbench.data.numbers import decimal_mark
 from slbench.data.origin import Origin
 from slbench.data.roles import group_codes, joined_texts, time_order
 from slbench.data.target import Target, check_rows, decide_task, read_target
-from slbench.data.wording import counted, shown
+from slbench.data.wording import counted, listed, shown
 from slbench.errors import InputError, unknown
 
 _DOMINANT_SHARE = 0.75
@@ -90,9 +90,12 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
         classes=tuple(values.cat.categories) if classify else (),
         texts=joined_texts(texts) if texts else None,
         text_columns=roles.text,
+        styles={key: column.style for key, column in columns.items() if column.style},
         groups=group_codes(usable[list(roles.group)], merge=reading.guess) if roles.group else None,
         time=None if time is None else pd.factorize(time.loc[usable.index], sort=True)[0].astype(np.int64),
     )
+    if data.texts is not None and (data.texts == "").all():
+        raise InputError(listed("Every text is empty in", roles.text) + ".")
     notes = [*look.summary(data, roles, reason), *notes, *target.notes, *look.readings(data, roles, columns)]
     return replace(data, notes=look.wrapped(notes + (look.warnings(data, columns) if reading.guess else [])))
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from slbench.data import cells
 from slbench.data.columns import Column, labels
-from slbench.data.wording import listed, shown
+from slbench.data.wording import shown
 from slbench.errors import InputError
 
 
@@ -17,15 +17,14 @@ def joined_texts(columns: Sequence[pd.Series]) -> np.ndarray:
     for column in columns[1:]:
         more = column.fillna("")
         texts = (texts + "\n" + more).where((texts != "") & (more != ""), texts + more)
-    if (texts == "").all():
-        raise InputError(listed("Every text is empty in", [column.name for column in columns]) + ".")
     return texts.to_numpy(object)
 
 
 def group_codes(table: pd.DataFrame, merge: bool) -> np.ndarray:
     """Rows that agree in every column share a code. Missing values agree with each other."""
     keys = {
-        name: labels(cells.tidy(column)) if merge else cells.strings(column) for name, column in table.items()
+        name: labels(cells.tidy(column)).str.lower() if merge else cells.strings(column)
+        for name, column in table.items()
     }
     return pd.DataFrame(keys).groupby(list(keys), dropna=False).ngroup().to_numpy(np.int64)
 
@@ -34,7 +33,12 @@ def time_order(source: pd.Series, column: Column) -> pd.Series:
     """Values that sort in time, missing where a row has none."""
     if isinstance(source.dtype, pd.CategoricalDtype) and source.cat.ordered:
         return source.cat.codes.where(source.notna())
-    if column.kind in ("numbers", "dates"):
+    if column.kind == "numbers":
+        # 05.2024 is a month, which as a number would sort before 06.2023.
+        month, year = divmod((column.values * 10_000).round(6), 10_000)
+        is_month = month.between(1, 12) & year.between(1900, 2100) & (year % 1 == 0)
+        return year * 12 + month if is_month.sum() == column.values.count() else column.values
+    if column.kind == "dates":
         return column.values
     text = cells.strings(column.values)
     periods = text.dropna()

@@ -56,7 +56,8 @@ def read_target(source: pd.Series, column: Column, task: Task, merge: bool) -> T
     counts = values.value_counts()
     rare = counts[counts < FOLDS]
     check_rows(int(counts.sum()))
-    if len(counts) > limits.MAX_CLASSES or rare.sum() >= _NEGLIGIBLE * counts.sum():
+    needed = len(rare) > 0 and len(counts) - len(rare) < 2
+    if len(counts) > limits.MAX_CLASSES or rare.sum() >= _NEGLIGIBLE * counts.sum() or needed:
         raise _too_many_classes(name, counts, numeric=column.kind == "numbers")
     if len(rare):
         notes.append(

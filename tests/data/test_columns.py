@@ -52,7 +52,17 @@ def test_stray_words_do_not_make_categories(words):
         st.datetimes(datetime.datetime(1990, 1, 1), datetime.datetime(2030, 1, 1)), min_size=1, max_size=5
     ),
     st.sampled_from(
-        ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%d-%b-%y"]
+        [
+            "%Y-%m-%d",
+            "%Y/%m/%d",
+            "%d/%m/%Y",
+            "%m/%d/%y",
+            "%d.%m.%Y",
+            "%d %b %Y",
+            "%B %d, %Y",
+            "%d-%b-%y",
+            "%d/%b/%Y",
+        ]
     ),
     st.sampled_from(["", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %H:%M:%S.%f"]),
 )
@@ -92,6 +102,12 @@ def test_numbers_are_dates_only_under_a_date_name():
         ("n", rng.permutation(60), "identifier"),
         ("PassengerId", rng.integers(0, 10**6, 60), "identifier"),
         ("ref", [f"A{n:x}z" for n in range(60)], "identifier"),
+        ("n", np.cumsum([1, 2, 3] * 20), "identifier"),
+        ("n", np.r_[0:60, 7], "identifier"),
+        ("customer_no", np.arange(60) * 997, "identifier"),
+        ("ref", [f"CUST {n:04}" for n in range(60)], "identifier"),
+        ("subject", [f"about order {n}" for n in range(60)], "text"),
+        ("stamp", np.arange(2000) * 60, "numbers"),
         ("paid", rng.integers(0, 10**6, 60), "numbers"),
         ("year", np.arange(1950, 2010), "numbers"),
         ("x", ["same"] * 60, "constant"),
@@ -117,3 +133,18 @@ def test_labels_that_look_missing_but_are_not():
     assert read(["EU", "NA", "AS", "AF"]).values.count() == 4
     assert read(["+", "-"]).values.count() == 2
     assert read(["None", "Mild", "N/A", "-"]).values.count() == 2
+
+
+@pytest.mark.parametrize("rows", [20, 60, 1000])
+@pytest.mark.parametrize("step", [0.1, 1, 2, 10])
+def test_measurements_are_not_taken_for_counters(rows, step):
+    draws = np.random.default_rng(0).integers(0, rows * step, (20, rows))
+    assert {read(cells).kind for cells in draws} == {"numbers"}
+
+
+def test_plural_units_currencies_and_months():
+    amounts = [*range(1, 30)] * 2
+    for spelt in (lambda n: f"{n} month" + "s" * (n > 1), "USD {}".format, "R$ {}.00".format):
+        assert read(list(map(spelt, amounts))).values.tolist() == amounts
+    assert read(["850", *[f"{n}.5k" for n in amounts]]).values.tolist()[:2] == [850, 1500]
+    assert read(["05/2022", "1/2023"]).values.tolist() == [pd.Timestamp("2022-05"), pd.Timestamp("2023-01")]

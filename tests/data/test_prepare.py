@@ -185,3 +185,28 @@ def test_reading_imports_neither_scikit_learn_nor_scipy():
         "import sys, slbench.data.prepare, slbench.data.read; print({'sklearn', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_counter_is_left_out_though_rows_have_no_target():
+    assert list(run(table(["a", "b", None] * 30, n=range(90))).frame) == ["x"]
+
+
+@pytest.mark.parametrize("rows_each", [1.5, 4])
+def test_ids_that_repeat_are_named(rows_each):
+    assert "--group): patient" in look(run(table(patient=[f"P{n // rows_each}" for n in range(100)])))
+
+
+def test_groups_match_in_any_case():
+    groups = run(table(g=[f"{p}{n}" for n in range(50) for p in "pP"]), group=("g",)).groups
+    assert (groups[::2] == groups[1::2]).all()
+    assert len(set(groups)) == 50
+
+
+def test_months_with_a_point_are_ordered_by_year_first():
+    months = pd.date_range("2015", periods=100, freq="MS").strftime("%m.%Y")
+    assert run(table(t=months), time="t").time.tolist() == [*range(100)]
+
+
+def test_a_rare_second_class_is_named():
+    with pytest.raises(InputError, match='Class "1" has 3 rows'):
+        run(table([1] * 3 + [0] * 397))
