@@ -30,7 +30,11 @@ def synthetic(rows: int, path: Path) -> list[str]:
 
 
 def measure(dataset: str, rows: int, options: list[str], folder: Path) -> dict[str, float]:
-    on = synthetic(rows, folder / "rows.csv") if dataset == "synthetic" else ["--on", dataset, "--rows", str(rows)]
+    on = (
+        synthetic(rows, folder / "rows.csv")
+        if dataset == "synthetic"
+        else ["--on", dataset, "--rows", str(rows)]
+    )
     command = [sys.executable, "-m", "slbench", "run", *on, *options]
     began, peak = time.perf_counter(), 0
     environment = {**os.environ, "SLBENCH_HOME": str(folder)}
@@ -57,7 +61,10 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 sizes.append(measure(dataset, size, options, Path(folder)))
         small, large = sizes
-        figures = {name: [round(x, 1) for x in (small[name], large[name], large[name] / small[name])] for name in small}
+        figures = {
+            name: [round(x, 1) for x in (small[name], large[name], large[name] / small[name])]
+            for name in small
+        }
         print(json.dumps({"case": case, **figures}), flush=True)
 
 

@@ -27,7 +27,13 @@ def main() -> None:
     board = ["--board", parser.parse_args().board]
     unit = seconds("-c", "import duckdb")
     print(f"import duckdb: {unit:.3f} s")
-    for command in (["--help"], ["list"], ["leaderboard", *board], ["sql", "FROM leaderboard", *board], ["cache"]):
+    for command in (
+        ["--help"],
+        ["list"],
+        ["leaderboard", *board],
+        ["sql", "FROM leaderboard", *board],
+        ["cache"],
+    ):
         taken = seconds("-m", "slbench", *command)
         print(f"{command[0]}: {taken:.3f} s, {taken / unit:.1f}×")
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from slbench.errors import DiskError, InputError
+from slbench.files import DRAFT_PREFIX, replacing
 from slbench.home import home
 
 # Raise this with any change to the engine that can change a cached value.
@@ -42,6 +43,10 @@ def make_key(*ingredients: Any) -> str:
     return f"{once.group()}.{digest}" if once else digest
 
 
+class Absent(KeyError):
+    """The cache has no sound entry under a key."""
+
+
 @dataclass(frozen=True)
 class Usage:
     entries: int
@@ -65,7 +70,7 @@ class Cache:
         """The value, with arrays that are private to the caller: writing to them changes no file."""
         view = self.read_bytes(key)
         if view is None:
-            raise KeyError(key)
+            raise Absent(key)
         table, count, _ = _FOOTER.unpack(view[-_FOOTER.size :])
         spans = struct.iter_unpack("<QQ", view[table : table + 16 * count])
         head, *buffers = (view[start : start + size] for start, size in spans)
@@ -79,7 +84,7 @@ class Cache:
     def get(self, key: str) -> Any:
         try:
             return self[key]
-        except KeyError:
+        except Absent:
             return None
 
     def read_bytes(self, key: str) -> memoryview | None:
@@ -101,15 +106,11 @@ class Cache:
         return view
 
     def write_bytes(self, key: str, pieces: Iterable[bytes | memoryview]) -> None:
-        partial = self.folder / f"{uuid.uuid4().hex}.partial"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
+            with replacing(self.folder / key) as draft, draft.open("wb") as file:
                 file.writelines(pieces)
-            partial.replace(self.folder / key)
         except OSError as error:
-            with suppress(OSError):
-                partial.unlink()
             if key not in self:  # Windows can't replace a file that another worker has written and mapped
                 raise DiskError(
                     f"Can't write to {self.folder}: {error.strerror}. Free some space (slbench cache prune) "
@@ -126,7 +127,7 @@ class Cache:
         excess = sum(status.st_size for _, status in files) - (size_limit() if limit is None else limit)
         entries = size = 0
         for path, status in files:
-            writing = path.suffix == ".partial"
+            writing = path.name.startswith(DRAFT_PREFIX)
             abandoned = "." in path.name and time.time() - status.st_mtime > _ABANDONED_SECONDS
             if abandoned or (size < excess and not writing and path.name not in keep):
                 with suppress(OSError):

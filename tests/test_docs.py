@@ -6,9 +6,9 @@ import shlex
 from pathlib import Path
 
 import pytest
-from support.samples import ring
 
 from slbench.cli.main import build_parser
+from support.samples import ring
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,7 +16,9 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def blocks(page, language):
-    return re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        rf"^ *```{language}\n(.*?)^ *```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 @every_page
@@ -31,13 +33,19 @@ def test_commands_parse_and_links_lead_somewhere(page):
         assert target.exists(), link
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], link
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], (
+                link
+            )
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
 def test_python_examples_run(page, inline, cli):
     ring().to_csv("new_customers.csv", index=False)
-    saved = cli("run", "--on", "new_customers.csv", "--target", "y", "--heads", "ridge", "--save-model", "model.pkl")
+    saved = cli(
+        "run", "--on", "new_customers.csv", "--target", "y", "--heads", "ridge", "--save-model", "model.pkl"
+    )
     assert saved[0] == 0
     names = {"__name__": "__main__"}
     for block in blocks(page, "python"):

@@ -43,7 +43,7 @@ def make_bundle(cells: Sequence[tuple[PlannedCell, CellRun]], source: Source, op
         protocol=source.protocol.label,
         protocol_heads=options.scoring.heads is None,
         device=options.compute.device or next((step.device for step in used if step.device != "cpu"), "cpu"),
-        packages=packages,
+        packages=dict(sorted(packages.items())),
         cells=[cell for cell, _ in scored],
     )
     return Bundle(manifest, {cell.dataset: predictions for cell, predictions in scored})

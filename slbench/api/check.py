@@ -1,6 +1,5 @@
 """`slbench.check`."""
 
-import inspect
 import os
 import warnings
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from slbench.plugin.heads import resolve_head
 from slbench.plugin.library import Library
 from slbench.plugin.representations import Setting, resolve
 from slbench.plugin.spec import Part, parse
+from slbench.plugin.unpackaged import is_head
 from slbench.registry import find_protocol
 
 
@@ -91,7 +91,5 @@ def _kinds(component: Any, library: Library) -> list[str]:
         if ":" not in spec.name:
             named = [kind for kind in KINDS if spec.name in library.catalogue.entries[kind]]
             return named or ["representation"]
-        component = library.unpackaged(spec.name)
-    kind = component if inspect.isclass(component) else type(component)
-    is_head = hasattr(kind, "predict") and (hasattr(kind, "linear") or not hasattr(kind, "transform"))
-    return ["head" if is_head else "representation"]
+        component = library.unpackaged(spec.name)[0]
+    return ["head" if is_head(component) else "representation"]

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
+from slbench.api.brought import check_savable
 from slbench.api.sources import Problem
 from slbench.data.conform import Schema, class_values
 from slbench.engine.cell import CellRun, HeadRun, Tuned
@@ -16,6 +17,7 @@ from slbench.engine.fitting import class_scores
 from slbench.engine.staging import Staging
 from slbench.engine.tuning import classify
 from slbench.engine.whole import Supply, fit_tree
+from slbench.errors import InputError
 from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Stored
 
@@ -25,6 +27,7 @@ _ROWS_AT_ONCE = 2048  # token embeddings are large
 def refit(problem: Problem, run: CellRun, head_name: str) -> Pipeline:
     """Each candidate is the one with the best inner score, averaged over the outer folds."""
     plan, data = run.plan, problem.data
+    check_savable(problem, plan.representation)
     head, result = next(h for h in plan.heads if h.name == head_name), run.heads[head_name]
     assert isinstance(result, HeadRun)
     best = _overall_best(result.tuned)
@@ -82,6 +85,8 @@ class Features(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         table = self.schema.table(X)
+        if not len(table):
+            raise InputError("There are no rows to predict.")
         step = _ROWS_AT_ONCE if self.schema.text else len(table)
         parts = (
             table.iloc[start : start + step].reset_index(drop=True) for start in range(0, len(table), step)

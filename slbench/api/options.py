@@ -3,7 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any
+
+import pandas as pd
 
 from slbench.data.model import Roles
 from slbench.engine.execute import Compute
@@ -11,6 +14,8 @@ from slbench.errors import InputError, unknown
 from slbench.plugin.spec import split_list
 from slbench.registry import MARGIN
 from slbench.stats.metrics import METRICS
+
+_NUMBERS = {"rows": Integral, "jobs": Integral, "margin": Real, "time_limit": Real}
 
 
 @dataclass(frozen=True)
@@ -56,14 +61,18 @@ class Options:
 
 
 def listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, list | tuple | pd.Index) else [value]
 
 
 def _tidy(name: str, value: Any) -> Any:
-    if name in ("text", "group", "drop"):
-        return tuple(map(str, listed(value)))
-    if name in ("target", "time"):
-        return str(value)
+    if name in ("text", "group", "drop", "target", "time"):
+        if not all(map(pd.api.types.is_scalar, listed(value))):
+            raise InputError(f"{name}= takes the names of columns. Put the values in a column of the table.")
+        return str(value) if name in ("target", "time") else tuple(map(str, listed(value)))
+    if name in _NUMBERS and not isinstance(value, _NUMBERS[name]):
+        raise InputError(
+            f"{name}= is {value!r}; it must be a {'whole ' * (_NUMBERS[name] is Integral)}number."
+        )
     if name in ("heads", "with_heads"):
         return [h for item in listed(value) for h in (split_list(item) if isinstance(item, str) else [item])]
     return value

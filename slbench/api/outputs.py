@@ -1,15 +1,16 @@
 """The files that a run can write: checked before it starts, and replaced only once they are whole."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import cloudpickle
 
+from slbench.api.brought import check_savable
 from slbench.api.report import Report
 from slbench.api.study import Study
 from slbench.errors import InputError
-from slbench.plugin.nodes import Input, walk
+from slbench.files import replacing
 from slbench.report.exports import no_formula
 
 
@@ -30,36 +31,24 @@ def check_model(study: Study) -> None:
     if len(study.source.problems) > 1:
         raise InputError("--save-model needs one dataset, not a suite.")
     for cell in study.cells:
-        reads_source = any(Input("source") in walk(tree) for tree in cell.plan.representation.trees)
-        if reads_source and cell.problem.data.vectors.columns.empty:
-            raise InputError(
-                f"{cell.plan.representation.spec} has vectors for these rows alone, so a saved model could "
-                "predict no others. Put the vectors in a column of the table."
-            )
+        check_savable(cell.problem, cell.plan.representation)
 
 
 def write_predictions(report: Report, path: Path) -> None:
     table = report.predictions()
-    if path.suffix.lower() in (".parquet", ".pq"):
-        # Over a suite, one column may hold both classes and numbers.
-        mixed = {name: "str" for name, dtype in table.dtypes.items() if dtype.kind == "O"}
-        _replace(path, table.astype(mixed).to_parquet)
-        return
-    for name in table.select_dtypes(exclude="number"):
-        table[name] = table[name].map({value: no_formula(value) for value in table[name].unique()})
-    table = table.rename(columns=no_formula)
-    _replace(path, lambda draft: table.to_csv(draft, index=False, sep="\t" if path.suffix == ".tsv" else ","))
+    with replacing(path) as draft:
+        if path.suffix.lower() in (".parquet", ".pq"):
+            # Over a suite, one column may hold both classes and numbers.
+            mixed = {name: "str" for name, dtype in table.dtypes.items() if dtype.kind == "O"}
+            table.astype(mixed).to_parquet(draft)
+            return
+        for name in table.select_dtypes(exclude="number"):
+            table[name] = table[name].map({value: no_formula(value) for value in table[name].unique()})
+        table.rename(columns=no_formula).to_csv(
+            draft, index=False, sep="\t" if path.suffix == ".tsv" else ","
+        )
 
 
 def write_model(report: Report, path: Path) -> None:
-    content = cloudpickle.dumps(report.model())
-    _replace(path, lambda draft: draft.write_bytes(content))
-
-
-def _replace(path: Path, write: Callable[[Path], object]) -> None:
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        write(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(cloudpickle.dumps(report.model()))

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from slbench.api.brought import with_duplicates_joined
 from slbench.api.options import Options
 from slbench.api.sources import Problem, Source
-from slbench.cache import make_key
 from slbench.data.folds import assign_folds
 from slbench.engine.plan import CellPlan
 from slbench.engine.splits import OUTER_FOLDS, Rows
@@ -16,7 +16,7 @@ from slbench.engine.staging import Staging
 from slbench.errors import InputError
 from slbench.plugin.heads import ResolvedHead, resolve_head
 from slbench.plugin.library import Library
-from slbench.plugin.nodes import Input, Stage, walk
+from slbench.plugin.nodes import steps
 from slbench.plugin.representations import Resolved, Setting, resolve
 
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
@@ -39,11 +39,14 @@ def plan_cells(
     """Dataset by dataset, a cell for each representation. With none given, the reference."""
     cells = []
     for problem in source.problems:
-        data, protocol = problem.data, source.protocol
-        setting = Setting(data.task, problem.reference, protocol.budget, options.compute.device_for)
+        protocol = source.protocol
+        setting = Setting(problem.data.task, problem.reference, protocol.budget, options.compute.device_for)
         resolved = _distinct(
             [resolve(given, library, setting) for given in representations or [problem.reference]]
         )
+        if source.suite is None:  # a suite's folds are the same for every entry
+            problem = with_duplicates_joined(problem, resolved)
+        data = problem.data
         heads, extras = _heads(problem, source, options, library)
         kind = {0: "regression", 2: "binary"}.get(len(data.classes), "multiclass")
         selector = _head(protocol.selector[kind], problem, source, options, library)
@@ -56,31 +59,6 @@ def plan_cells(
             plan = CellPlan(staging, rows, representation, heads, selector, problem.metric, len(sides) == 2)
             cells.append(PlannedCell(problem, plan, extras, [replace(plan, rows=part) for part in fewer]))
     return cells
-
-
-def remarks(cells: Sequence[PlannedCell], library: Library) -> list[str]:
-    """What the stages that read one dataset have to say about it, and which of its inputs none reads."""
-    lines, read = [], set()
-    for cell in cells:
-        staging = cell.plan.staging
-        for node in (node for tree in cell.plan.representation.trees for node in walk(tree)):
-            if isinstance(node, Stage) and isinstance(node.source, Input):
-                read.add(node.source.kind)
-                if "review" in node.step.methods:
-                    lines += _review(node, node.source, staging, library)
-    data = cells[0].problem.data
-    if read == {"texts"} and (unread := len(data.frame.columns)):
-        spec, table = cells[0].plan.representation.spec, "column is" if unread == 1 else "columns are"
-        lines.append(
-            f"{unread} other {table} not used; concatenate a representation of the table to {spec} for that."
-        )
-    return list(dict.fromkeys(lines))
-
-
-def _review(stage: Stage, source: Input, staging: Staging, library: Library) -> list[str]:
-    stored = staging.lower(source, stage.step.name)
-    key = make_key("review", stage.step.identity, stored.chunks, stored.places)
-    return library.remembered(key, lambda: list(stage.step.build().review(staging.rows_of(source))))
 
 
 def _distinct(resolved: list[Resolved]) -> list[Resolved]:
@@ -100,7 +78,7 @@ def _distinct(resolved: list[Resolved]) -> list[Resolved]:
 
 
 def _same(one: Resolved, other: Resolved) -> bool:
-    a, b = ([n.step.identity for t in r.trees for n in walk(t) if isinstance(n, Stage)] for r in (one, other))
+    a, b = ([(step.identity, step.scale) for tree in r.trees for step in steps(tree)] for r in (one, other))
     return a == b
 
 
@@ -113,9 +91,9 @@ def _heads(
     extras = set()
     for extra, wanted in ((False, scoring.heads or source.protocol.heads(task)), (True, scoring.with_heads)):
         resolved = [head for given in wanted if (head := _head(given, problem, source, options, library))]
-        if wanted and not resolved and not (extra and source.suite):
+        if len(resolved) < (len(wanted) * (not source.suite) if extra else 1):
             raise InputError(
-                f"{problem.data.name} is a {task} task, which none of the heads that you named serves."
+                f"{problem.data.name} is a {task} task, which a head that you named does not serve."
             )
         for head in resolved:
             if head.name in heads and heads[head.name].identity != head.identity:

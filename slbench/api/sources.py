@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.api.options import Options
+from slbench.data.arrays import from_arrays
 from slbench.data.fingerprint import data_fingerprint
 from slbench.data.folds import Layout, assign_folds
 from slbench.data.model import Data, Roles
@@ -21,8 +22,6 @@ from slbench.plugin.discovery import installed
 from slbench.registry import Member, Protocol, Suite, find_protocol, find_suite, suites
 from slbench.stats.metrics import METRICS
 from slbench.stats.predictions import folds_fingerprint
-
-_TARGET = "target"
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,14 +97,14 @@ def _problem(data: Data, cap: int | None, metric: str | None, reference: str) ->
     if METRICS[metric].task != data.task:
         fitting = ", ".join(name for name, other in METRICS.items() if other.task == data.task)
         raise InputError(
-            f"{data.name} is a {data.task} task, so the metric can't be {metric}. Use: {fitting}."
+            f"{data.name} is a {data.task} task, so the metric can't be {metric}. Use {fitting}; or set --task."
         )
     return Problem(data, assign_folds(data, cap), metric, reference)
 
 
 def _load(on: Any, roles: Roles) -> Data:
-    if isinstance(on, tuple) and len(on) == 2:
-        table, roles = _from_arrays(*on, roles)
+    if isinstance(on, tuple | list) and len(on) == 2:
+        table, roles = from_arrays(on[0], on[1], roles)
         return prepare(table, roles, "data")
     if isinstance(on, pd.DataFrame):
         return prepare(on, roles, "data")
@@ -159,27 +158,3 @@ def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:
 def _refuse_roles(roles: Roles, name: str) -> None:
     if given := [role for role, value in vars(roles).items() if value]:
         raise InputError(f"{name} fixes its own columns and task, so --{given[0]} does not apply to it.")
-
-
-def _from_arrays(X: Any, y: Any, roles: Roles) -> tuple[pd.DataFrame, Roles]:
-    """A table of X and y, matched by position. One string for each row is text."""
-    if not isinstance(X, pd.DataFrame):
-        values = X.toarray() if hasattr(X, "toarray") else X
-        if len(values) and isinstance(next(iter(values)), str):
-            X, roles = pd.DataFrame({"text": list(values)}), replace(roles, text=("text",))
-        elif np.ndim(values) in (1, 2):
-            X = pd.DataFrame(values).add_prefix("x")
-        else:
-            raise InputError(
-                f"X has {np.ndim(values)} dimensions; it must be rows by columns, or a list of texts."
-            )
-    y = y.squeeze(axis=1) if np.ndim(y) == 2 and np.shape(y)[1] == 1 and hasattr(y, "squeeze") else y
-    if np.shape(y) != (len(X),):
-        raise InputError(
-            f"y has the shape {np.shape(y)}; it must have one value for each of X's {len(X)} rows."
-        )
-    name = _TARGET
-    while name in X.columns:
-        name += "_"
-    table = X.reset_index(drop=True).assign(**{name: pd.Series(y).reset_index(drop=True)})
-    return table, replace(roles, target=name)

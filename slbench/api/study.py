@@ -7,7 +7,8 @@ from typing import Any
 
 from slbench.api.bundling import make_bundle, score_run
 from slbench.api.options import Options
-from slbench.api.planning import PlannedCell, plan_cells, remarks
+from slbench.api.planning import PlannedCell, plan_cells
+from slbench.api.remarks import remarks
 from slbench.api.report import Report
 from slbench.api.sources import open_source
 from slbench.cache import Cache, size_limit
@@ -84,10 +85,12 @@ class Study:
         for spec in dict.fromkeys(cell.plan.representation.spec for cell in self.cells):
             own = [(cell, runs[cell.plan]) for cell in self.cells if cell.plan.representation.spec == spec]
             bundles[spec] = make_bundle(own, self.source, self.options)
-        answers = [
-            answer([self._result(cell, bundles[cell.plan.representation.spec], runs) for cell in cells])
-            for _, cells in groupby(self.cells, lambda cell: cell.problem)
-        ]
+        answers = []
+        for problem, cells in groupby(self.cells, lambda cell: cell.problem):
+            found = answer(
+                [self._result(cell, bundles[cell.plan.representation.spec], runs) for cell in cells]
+            )
+            answers.append(replace(found, cautions=problem.data.cautions))
         return Report(
             answers, list(bundles.values()), self.notes, [(cell, runs[cell.plan]) for cell in self.cells]
         )

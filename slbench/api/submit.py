@@ -54,6 +54,13 @@ def submit(
     """
     for name in options.keys() - {*_OPTIONS}:
         raise unknown("option for a submission", name, _OPTIONS)
+    if not all(
+        isinstance(given, str)
+        for given in (*listed(representations), *listed(options.get("with_heads") or []))
+    ):
+        raise InputError(
+            "A submission must be replayable, so it takes specs and not objects. See slbench new."
+        )
     place = Board.at(None if board is None else Path(board))
     found = find_suite(os.fspath(suite), place.folder)
     statements = {"author": (author or "").strip() or _default_author(), "encoder_training": encoder_training}

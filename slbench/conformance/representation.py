@@ -9,7 +9,7 @@ import numpy as np
 from slbench.conformance.findings import Fault, Finding, beats_chance, raised, same
 from slbench.conformance.rowwise import rowwise_faults
 from slbench.conformance.samples import ROWS, sample_folds, sample_inputs, sample_labels
-from slbench.engine.features import fit_stage
+from slbench.engine.features import fit_stage, stage_input
 from slbench.engine.scaling import Scaler
 from slbench.engine.spotcheck import HALF_PRECISION, checked_output, count, is_ragged, take
 from slbench.engine.whole import fit_tree
@@ -30,7 +30,7 @@ def check_representation(resolved: Resolved, debug: bool = False) -> list[Findin
     for stage in stages.values():
         faults: list[Fault] = []
         try:
-            rows = fit_tree(stage.source, supply, y)[1]
+            rows = stage_input(stage.source, fit_tree(stage.source, supply, y)[1])
             faults.extend(_faults(stage.step, rows, y))
         except Exception as error:
             if debug:

@@ -158,10 +158,10 @@ def _counts_rows(values: np.ndarray) -> bool:
     return is_counter and not (low >= 1700 and high <= 2100)
 
 
-def names_groups(name: str, column: Column) -> bool:
+def names_groups(name: str, values: pd.Series) -> bool:
     """Whether a column looks like the identifier of a customer or a patient with several rows."""
     return (
         bool(_ID_NAME.search(name) or re.fullmatch(_PEOPLE, name.lower()))
-        and column.kind not in ("vectors", "text")
-        and _ENOUGH_TO_TELL <= column.values.nunique() < 0.95 * column.values.count()
+        and values.dtype != object  # vectors
+        and _ENOUGH_TO_TELL <= values.nunique() < 0.95 * values.count()
     )

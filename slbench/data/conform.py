@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.data import cells
+from slbench.data.arrays import is_texts
 from slbench.data.columns import categories, inferred, labels
 from slbench.data.dates import dates_from_numbers, parse_dates
 from slbench.data.model import Data, Style
@@ -55,7 +56,7 @@ class Schema:
         elif not isinstance(rows, pd.DataFrame):
             rows = rows.toarray() if hasattr(rows, "toarray") else rows
             first = next(iter(rows), None)
-            if isinstance(first, str):
+            if is_texts(rows):
                 rows = pd.DataFrame({(self.text or ["text"])[0]: list(rows)})
             elif isinstance(first, Mapping) and set(first) & {*self.kinds, *self.text, *self.vectors}:
                 rows = pd.DataFrame(list(rows))
@@ -109,8 +110,8 @@ def class_values(classes: Sequence[str]) -> np.ndarray:
     >>> class_values(["0", "10"]), class_values(["false", "true"]), class_values(["007", "7"])
     (array([ 0, 10]), array([False,  True]), array(['007', '7'], dtype=object))
     """
-    if all(name.lower() in ("true", "false") for name in classes):
-        return np.array([name.lower() == "true" for name in classes])
+    if all(name in ("true", "false") for name in classes):
+        return np.array([name == "true" for name in classes])
     numbers = pd.to_numeric(pd.Series(classes, dtype=object), errors="coerce")
     spelt_alike = numbers.notna().all() and [cells.spelt(number) for number in numbers] == list(classes)
     return numbers.to_numpy() if spelt_alike else np.array(classes, object)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from slbench.data.columns import names_groups
 from slbench.data.model import Data
 
 _SAMPLE = 2000
@@ -18,8 +19,7 @@ def giveaways(data: Data) -> list[str]:
     """
     rows = _sample(data)
     classify = data.task == "classification"
-    y = data.y[rows] if classify else pd.Series(data.y[rows]).rank().to_numpy()
-    by_chance = 1 - np.sum((np.bincount(y) / len(y)) ** 2) if classify else 2 * y.var()
+    y, by_chance = _compared(data.y[rows], classify)
     found = []
     for name, column in data.frame.iloc[rows].items():
         ordered = column.dtype.kind in "fM"
@@ -36,6 +36,27 @@ def giveaways(data: Data) -> list[str]:
         if 1 - distance / len(steps) / by_chance >= _NEARLY_ALL[data.task]:
             found.append(str(name))
     return found
+
+
+def subject_column(data: Data) -> str | None:
+    """A repeating ID whose rows share their target. Split across folds, it would measure memory and no more."""
+    classify = data.task == "classification"
+    for name, column in data.frame.items():
+        if names_groups(str(name), column):
+            y, by_chance = _compared(data.y, classify)
+            keys = pd.factorize(column)[0]
+            order = np.argsort(keys, kind="stable")
+            steps = np.diff(y[order])[(np.diff(keys[order]) == 0) & (keys[order][1:] >= 0)]
+            distances = steps != 0 if classify else steps**2
+            if len(steps) >= len(y) / 4 and 1 - distances.mean() / by_chance >= _NEARLY_ALL[data.task]:
+                return str(name)
+    return None
+
+
+def _compared(target: np.ndarray, classify: bool) -> tuple[np.ndarray, float]:
+    """Classes or ranks, and the mean distance between two rows at random."""
+    y = target if classify else pd.Series(target).rank().to_numpy()
+    return y, float(1 - np.sum((np.bincount(y) / len(y)) ** 2) if classify else 2 * y.var())
 
 
 def _sample(data: Data) -> np.ndarray:

@@ -68,7 +68,11 @@ def warnings(data: Data, columns: dict[str, Column]) -> list[str]:
     inputs = {name: columns[name] for name in data.frame.columns}
     doubts = {
         "Alone gives away the target (see --drop)": giveaways(data),
-        "IDs that repeat (see --group)": [name for name in columns if names_groups(name, columns[name])],
+        "IDs that repeat (see --group)": [
+            name
+            for name, column in columns.items()
+            if column.kind != "text" and names_groups(name, column.values)
+        ],
         "Read as numbers, but may be spreadsheet dates": [name for name in inputs if _serial(inputs[name])],
     }
     return [listed(lead, names) for lead, names in doubts.items() if names]

@@ -45,6 +45,7 @@ class Data:
         time: int64 ranks in time; tied rows have equal ranks.
         metric: The default metric for this data.
         notes: The look at the data, a line each.
+        cautions: Those of them that may spoil the answer, and are repeated after it.
         row_numbers: For each position in the source, the number by which a user finds that row in the file.
         styles: For the inputs that were parsed from strings.
     """
@@ -61,6 +62,7 @@ class Data:
     groups: np.ndarray | None = None
     time: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
     synthetic: bool = False
     credit: str = ""
     text_columns: tuple[str, ...] = ()

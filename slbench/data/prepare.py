@@ -8,6 +8,7 @@ import pandas as pd
 
 from slbench.data import cells, limits, look
 from slbench.data.columns import Column, as_input, declared, inferred
+from slbench.data.giveaways import subject_column
 from slbench.data.model import Data, Roles
 from slbench.data.names import unique_names, with_names
 from slbench.data.numbers import decimal_mark
@@ -22,7 +23,15 @@ _DOMINANT_SHARE = 0.75
 
 def prepare(table: pd.DataFrame, roles: Roles, name: str) -> Data:
     """A user's table. How each column is read is decided from its cells, and said in the notes."""
-    return _prepare(table, roles, name, _Reading(guess=True, origin=Origin.of(table)))
+    reading = _Reading(guess=True, origin=Origin.of(table))
+    data = _prepare(table, roles, name, reading)
+    if roles.group or roles.time or (subject := subject_column(data)) is None:
+        return data
+    grouped = _prepare(table, replace(roles, group=(subject,)), name, reading)
+    note = (
+        f'Grouped by "{shown(subject)}": it is an ID whose rows share their target. --drop it to split them.'
+    )
+    return replace(grouped, notes=grouped.notes + look.wrapped([note]))
 
 
 def prepare_pinned(table: pd.DataFrame, roles: Roles, name: str, categorical: Sequence[str] = ()) -> Data:
@@ -97,7 +106,8 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
     if data.texts is not None and (data.texts == "").all():
         raise InputError(listed("Every text is empty in", roles.text) + ".")
     notes = [*look.summary(data, roles, reason), *notes, *target.notes, *look.readings(data, roles, columns)]
-    return replace(data, notes=look.wrapped(notes + (look.warnings(data, columns) if reading.guess else [])))
+    cautions = look.warnings(data, columns) if reading.guess else []
+    return replace(data, notes=look.wrapped(notes + cautions), cautions=tuple(cautions))
 
 
 def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target, str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import cloudpickle
 
-from slbench.cache import Cache
+from slbench.cache import Absent, Cache
 from slbench.engine.remote import Missing, Request, environment
 from slbench.engine.tasks import Failure, Task
 from slbench.errors import InputError, one_line
@@ -69,7 +69,7 @@ class Cluster:
             if not isinstance(reply, Missing):
                 return self.cache.write_bytes(task.key, [reply])
             if not all(sent.values()):
-                raise OSError("An input vanished from the cache during the run. Run again to resume.")
+                raise Absent(task.key)
             missing = reply
 
     def close(self) -> None:

@@ -8,7 +8,8 @@ from functools import cached_property
 
 from slbench.cache import Cache
 from slbench.engine import machine
-from slbench.engine.cell import CellRun, Evaluation, Services
+from slbench.engine.cell import CellRun, Evaluation
+from slbench.engine.dispatch import Dispatcher, Services
 from slbench.engine.estimate import Estimate
 from slbench.engine.plan import CellPlan
 from slbench.engine.progress import Display
@@ -87,13 +88,13 @@ class Workload:
         display = Display(tell, self.seconds)
         services = Services(self.cache, TaskQueue(self._slots()), self.compute.time_limit, set())
         datasets = list(dict.fromkeys(estimate.plan.staging for estimate in self.estimates))
-        evaluations = [
-            Evaluation(e, services, display.meter(e.plan, left), (datasets.index(e.plan.staging), place))
+        dispatchers = [
+            Dispatcher(e, services, display.meter(e.plan, left), (datasets.index(e.plan.staging), place))
             for place, (e, left) in enumerate(zip(self.estimates, self.remaining, strict=True))
         ]
 
         async def evaluate() -> list[CellRun]:
-            return await asyncio.gather(*(evaluation.run() for evaluation in evaluations))
+            return await asyncio.gather(*(Evaluation(dispatcher).run() for dispatcher in dispatchers))
 
         # In a thread of its own, since a notebook already has an event loop in this one.
         with ThreadPoolExecutor(1) as thread:

@@ -13,7 +13,7 @@ from slbench.engine.splits import Rows, Split, outer_split
 from slbench.engine.spotcheck import checked_output, checked_transform, count, take
 from slbench.errors import InputError, one_line
 from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored
-from slbench.plugin.target import Target
+from slbench.plugin.target import Target, seeded
 
 # Features are kept where reading them back beats making them again. Large ones must have cost far more, so
 # that a large table is not stored fifteen times.
@@ -59,16 +59,23 @@ def tree_key(node: Node, labels: Labels) -> str:
 
 def fit_stage(step: Step, train: Any, y: np.ndarray) -> tuple[Any, Any]:
     """A new transformer, fitted, and what it makes of its training rows. Only a supervised one sees labels."""
-    transformer, rows = step.build(), count(train)
-    arguments = (train, y.copy()) if step.supervised else (train,)
-    if step.frozen:
-        output = transformer.transform(train)
-    elif hasattr(transformer, "fit_transform"):
-        output = transformer.fit_transform(*arguments)
-    else:
+
+    def fit() -> tuple[Any, Any]:
+        transformer, arguments = step.build(), (train, y.copy()) if step.supervised else (train,)
+        if step.frozen:
+            return transformer, transformer.transform(train)
+        if hasattr(transformer, "fit_transform"):
+            return transformer, transformer.fit_transform(*arguments)
         transformer.fit(*arguments)
-        output = transformer.transform(train)
-    return transformer, checked_output(output, rows, step.name)
+        return transformer, transformer.transform(train)
+
+    transformer, output = seeded(fit)
+    return transformer, checked_output(output, count(train), step.name)
+
+
+def stage_input(source: Node, rows: Any) -> Any:
+    """Scaled features reach a stage in float64: kernel maps and whitening turn float32's rounding into noise."""
+    return rows.astype(np.float64) if isinstance(source, Scaled) else rows
 
 
 def matrices(node: Scaled, outputs: list[Any]) -> list[np.ndarray]:
@@ -117,12 +124,13 @@ class FeatureMaker:
         source, y = self.make(node.source), self.rows.y[self.train]
         self.load(node.step.target)
         began = time.process_time()
-        transformer, train = fit_stage(node.step, source.train, y)
-        held_out = checked_transform(node.step, transformer, source.held_out)
+        given = stage_input(node.source, source.train)
+        transformer, train = fit_stage(node.step, given, y)
+        held_out = checked_transform(node.step, transformer, stage_input(node.source, source.held_out))
         seconds = time.process_time() - began
         features = Features(train, held_out, source.seconds | {key: seconds}, source.diagnostics)
         if "diagnostics" in node.step.methods and self.split == outer_split(0, self.rows.timed):
-            figures = _diagnose(node.step, transformer, source.train, y)
+            figures = _diagnose(node.step, transformer, given, y)
             features = replace(features, diagnostics=source.diagnostics | figures)
         size = _size(train) + _size(held_out)
         if size < (time.process_time() - began) * _BYTES_PER_SECOND[size > _LARGE_BYTES]:
@@ -137,6 +145,12 @@ class FeatureMaker:
         # Numbered afresh, since a row's place in a sorted file would give its label away.
         parts = [both.rows.iloc[:cut], both.rows.iloc[cut:]]
         train, held_out = (part if part.attrs else part.reset_index(drop=True) for part in parts)
+        for name in train.select_dtypes("category"):  # the levels of held-out rows are unknown in training
+            known = train[name].cat.remove_unused_categories().cat.categories
+            new = held_out[name].cat.categories.difference(known)
+            if len(new):
+                train[name] = train[name].cat.set_categories(known)
+                held_out[name] = held_out[name].cat.set_categories(known.append(new))
         return Features(train, held_out, both.seconds)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from slbench.errors import OutputError
 from slbench.plugin.heads import ResolvedHead
+from slbench.plugin.target import seeded
 
 ABSENT_CLASS_SCORE = -1e30
 
@@ -59,15 +60,18 @@ def _outputs(
 ) -> np.ndarray:
     X, y, new = data
     settings = [head.candidates[index] for index in candidates]
-    estimator = head.build()
-    if hasattr(estimator, "fit_candidates"):
-        outputs = list(estimator.fit_candidates(X, y, settings)(new))
-    else:
-        outputs = []
-        for setting in settings:
-            model = head.build(setting)
-            model.fit(X.copy(), y.copy())  # copies, so that no candidate can change the next one's data
-            outputs.append(predict(model))
+
+    def alone(setting: dict[str, Any]) -> np.ndarray:
+        model = head.build(setting)
+        model.fit(X.copy(), y.copy())  # copies, so that no candidate can change the next one's data
+        return predict(model)
+
+    def every() -> list[np.ndarray]:
+        estimator = head.build()
+        fast = hasattr(estimator, "fit_candidates")
+        return list(estimator.fit_candidates(X, y, settings)(new) if fast else map(alone, settings))
+
+    outputs = seeded(every)
     if len(outputs) != len(settings) or any(np.shape(output) != shape for output in outputs):
         raise OutputError(f"{head.name} must give an array of shape {shape} for each candidate.")
     stacked = np.stack(outputs)

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 
-from slbench.cache import Cache
+from slbench.cache import Absent, Cache
 from slbench.engine.tasks import Failure
 from slbench.engine.worker import Worker
 from slbench.errors import DiskError
-from slbench.plugin.code import library_versions, module_hash
+from slbench.plugin.code import library_versions, package_hash
 
 _ABANDONED_SECONDS = 600
 _PRUNE_EVERY_SECONDS = 30
@@ -58,7 +58,7 @@ _lock = threading.Lock()
 @cache
 def environment() -> dict[str, str]:
     """What every cache key assumes of the machine that computes its value."""
-    return {"import slbench": module_hash("slbench") or "", **library_versions()}
+    return {"import slbench": package_hash("slbench") or "", **library_versions()}
 
 
 def work(pickled: bytes) -> bytes | str | Missing | Exception:
@@ -89,7 +89,7 @@ def work(pickled: bytes) -> bytes | str | Missing | Exception:
         finally:
             run.idle.append(worker)
         return bytes(run.cache.read_bytes(task.key) or b"")
-    except (Failure, DiskError) as error:
+    except (Absent, DiskError, Failure) as error:
         return error
     finally:
         run.used = time.monotonic()
@@ -117,7 +117,7 @@ def _run(run_id: str) -> _Run:
 
 def _found(name: str) -> str | None:
     if name.startswith("import "):
-        return module_hash(name.removeprefix("import "))
+        return package_hash(name.removeprefix("import "))
     with suppress(metadata.PackageNotFoundError):
         return metadata.version(name)
     return None

@@ -4,6 +4,7 @@ import gc
 import os
 import pickle
 import queue
+import signal
 import sys
 import threading
 import warnings
@@ -11,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from slbench.cache import Cache
+from slbench.cache import Absent, Cache
 from slbench.engine.tasks import LOADING_SECONDS, Failure, Phase
 from slbench.errors import DiskError, InputError, one_line
 
@@ -21,6 +22,8 @@ def serve() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    if hasattr(os, "register_at_fork"):  # a child that held the pipe open would hide this process's end
+        os.register_at_fork(after_in_child=lambda: os.dup2(0, replies.fileno()))
     with suppress(OSError):  # when memory runs out, Linux is to end a worker and not the run
         Path("/proc/self/oom_score_adj").write_text("1000")
     if not (sys.warnoptions or os.environ.get("SLBENCH_DEBUG")):
@@ -49,7 +52,7 @@ def serve() -> None:
             task, folder = pickle.loads(request)
             task.run(caches.setdefault(folder, Cache(folder)), announce)
             reply(None)
-        except DiskError as error:
+        except (Absent, DiskError) as error:
             reply(error)
         except (Exception, SystemExit) as error:
             if os.environ.get("SLBENCH_DEBUG"):
@@ -62,4 +65,6 @@ def _listen(requests: BinaryIO, waiting: "queue.SimpleQueue[bytes]") -> None:
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
             waiting.put(pickle.load(requests))
+    if hasattr(os, "killpg"):  # with whatever processes a plugin has started
+        os.killpg(os.getpid(), signal.SIGKILL)
     os._exit(0)

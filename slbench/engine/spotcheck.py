@@ -50,7 +50,7 @@ def checked_transform(step: Step, transformer: Any, rows: Any) -> Any:
         if alone.shape != expected.shape or (abs(alone - expected) > allowed + 1e-5 * abs(expected)).any():
             raise InputError(
                 f"{step.name} is refused: a row's features change with the rows that are sent with it. "
-                "Learn statistics in fit, and keep transform free of them and of random draws."
+                "Learn statistics in fit, and keep transform free of random draws and of amplified rounding."
             )
     return together
 

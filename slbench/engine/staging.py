@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from slbench.cache import Cache, make_key
 from slbench.data.fingerprint import frame_fingerprint, texts_fingerprint
@@ -38,7 +39,7 @@ class Staging:
             return self._input(node.kind, wanted_by)
         if isinstance(node, Scaled):
             return replace(node, blocks=tuple(map(self.lower, node.blocks)))
-        stage = Stage(node.step, self.lower(node.source, node.step.name))
+        stage = Stage(node.step, self.lower(node.source, wanted_by or node.step.name))
         if not (stage.step.frozen and isinstance(stage.source, Stored)):
             return stage
         chunks = tuple(make_key(stage.step.identity, chunk) for chunk in stage.source.chunks)
@@ -53,9 +54,7 @@ class Staging:
             frame = data.frame.reset_index(drop=True)
             frame.attrs = {}  # only the `source` input has attrs, and with them it keeps its index
             return frame
-        source = data.vectors.copy(deep=False)
-        source.attrs = {"rows": data.source_rows}
-        return source
+        return source_rows(data)
 
     def write(self, keys: list[str]) -> None:
         """Make sure that those of the keys which are inputs are in the cache."""
@@ -69,8 +68,9 @@ class Staging:
                 f"{wanted_by} needs text, and {self.data.name} has none. Name a column with --text."
             )
         if kind == "frame" and self.data.frame.columns.empty:
-            other = "For text, chain it after an encoder" if self.data.texts is not None else "Check --drop"
-            raise InputError(f"{wanted_by} needs a table's columns, and {self.data.name} has none. {other}.")
+            hint = "The target, --time, --group and --drop are not inputs"
+            hint = hint if self.data.texts is None else "For text, chain it after an encoder"
+            raise InputError(f"{wanted_by} needs a table's columns, and {self.data.name} has none. {hint}.")
         return getattr(self, f"_{kind}")
 
     @cached_property
@@ -112,6 +112,12 @@ class Staging:
     def _hold(self, key: str, value: Any) -> str:
         self._values[key] = value
         return key
+
+
+def source_rows(data: Data) -> pd.DataFrame:
+    source = data.vectors.copy(deep=False)
+    source.attrs = {"rows": data.source_rows}
+    return source
 
 
 def _weight(text: str) -> int:

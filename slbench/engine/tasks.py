@@ -35,6 +35,7 @@ Announce = Callable[[Phase], None]
 
 def _load(target: Target, then: Phase, announce: Announce) -> None:
     announce(Phase(then.blame, LOADING_SECONDS))
+    target.check_unedited()
     target.load()
     announce(then)
 

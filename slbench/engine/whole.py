@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slbench.engine.features import fit_stage, matrices
+from slbench.engine.features import fit_stage, matrices, stage_input
 from slbench.engine.scaling import Scaler
 from slbench.engine.spotcheck import checked_output, count
 from slbench.plugin.nodes import Input, Node, Scaled, Stage
@@ -28,7 +28,8 @@ class Fitted:
         if isinstance(self.node, Scaled):
             return self.state.transform(matrices(self.node, inputs))
         assert isinstance(self.node, Stage)
-        return checked_output(self.state.transform(inputs[0]), count(inputs[0]), self.node.step.name)
+        rows = stage_input(self.node.source, inputs[0])
+        return checked_output(self.state.transform(rows), count(rows), self.node.step.name)
 
 
 def fit_tree(node: Node, supply: Supply, y: np.ndarray) -> tuple[Fitted, Any]:
@@ -37,7 +38,7 @@ def fit_tree(node: Node, supply: Supply, y: np.ndarray) -> tuple[Fitted, Any]:
         return _frozen(node), known
     if isinstance(node, Stage):
         source, rows = fit_tree(node.source, supply, y)
-        transformer, output = fit_stage(node.step, rows, y)
+        transformer, output = fit_stage(node.step, stage_input(node.source, rows), y)
         return Fitted(node, transformer, (source,)), output
     assert isinstance(node, Scaled)
     sources, outputs = zip(*(fit_tree(block, supply, y) for block in node.blocks), strict=True)

@@ -50,7 +50,7 @@ class Worker:
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
         self._process: subprocess.Popen[bytes] | None = None
-        self._library: str | bytes | None = None
+        self._library: object = None
         self._closed = False
         self._lock = threading.Lock()
 
@@ -66,7 +66,7 @@ class Worker:
 
         def end() -> None:
             late.set()
-            process.kill()
+            _kill(process)
 
         try:
             pickle.dump(request, requests)
@@ -107,6 +107,7 @@ class Worker:
                     [sys.executable, "-P", "-c", _START, json.dumps(list(map(str, sys.path)))],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
+                    start_new_session=True,
                     env={"PYTHONHASHSEED": "0", **_KEEP_MEMORY, **os.environ, **_ONE_THREAD},
                 )
             return self._process
@@ -115,9 +116,17 @@ class Worker:
         with self._lock:
             process, self._process = self._process, None
         if process:
-            process.kill()
+            _kill(process)
             with suppress(OSError), process:  # closes the pipes and waits
                 pass
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    """The worker, and whatever processes a plugin has started in it."""
+    if hasattr(os, "killpg"):
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
 
 
 def _crash(code: int) -> str:

@@ -4,7 +4,7 @@ import ast
 import hashlib
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -27,41 +27,54 @@ _NUMERICAL = (
 )
 
 
-def module_hash(module: str) -> str | None:
-    """A hash of the import package that holds `module`, or None where it has no source."""
-    package = module.partition(".")[0]
-    if package in _KNOWN_BY_VERSION or package in sys.stdlib_module_names:
-        return package
-    try:
-        found = None if package == "__main__" else find_spec(package)
-    except ValueError:  # a module that was made at run time
-        return None
-    if found and found.submodule_search_locations:
-        roots = map(Path, found.submodule_search_locations)
-        return _hash({path.relative_to(root): path for root in roots for path in _package_files(root)})
-    return file_hash(Path(found.origin)) if found and found.has_location and found.origin else None
+def is_known(package: str) -> bool:
+    """Whether every key already covers it."""
+    return package in _KNOWN_BY_VERSION or package in sys.stdlib_module_names
 
 
-def file_hash(path: Path) -> str:
-    """A hash of a lone file of code and of the neighbours that it imports."""
-    return _hash({file.relative_to(path.parent): file for file in local_files(path)})
+def package_hash(package: str) -> str | None:
+    """A hash of an import package's own files, or None where it has none."""
+    files = _files(_roots(package))
+    return hash_files({name: path.read_bytes() for name, path in files.items()}) if files else None
 
 
-def local_files(path: Path) -> set[Path]:
-    """The file, and the modules and packages beside it that it imports, directly or not."""
-    found: set[Path] = set()
-    waiting = [path]
+def hash_files(contents: Mapping[Path, bytes]) -> str:
+    digest = hashlib.sha256()
+    for name, content in sorted(contents.items()):
+        # A checkout on Windows may have other line endings, and is the same code.
+        digest.update(name.as_posix().encode() + hashlib.sha256(content.replace(b"\r\n", b"\n")).digest())
+    return digest.hexdigest()[:16]
+
+
+def reach(packages: Iterable[str]) -> tuple[set[str], dict[str, str]]:
+    """Follow imports from these packages, as far as installed ones.
+
+    Returns those that may be edited at any time, and the versions of the installed ones' distributions.
+    """
+    seen, editable = {"slbench"}, set()
+    versions: dict[str, str] = {}
+    waiting = list(packages)
     while waiting:
-        file = waiting.pop()
-        if file in found:
+        package = waiting.pop()
+        if package in seen or is_known(package) or not (roots := _roots(package)):
             continue
-        found.add(file)
-        for name in _imports(file):
-            if (module := path.parent / f"{name}.py").is_file():
-                waiting.append(module)
-            elif (package := path.parent / name).is_dir():
-                waiting += package.rglob("*.py")
-    return found
+        seen.add(package)
+        if any(roots[0].parent.glob("*.dist-info")):
+            versions |= {name: _version(name) for name in _distributions().get(package, ())}
+        else:
+            editable.add(package)
+            sources = (path.read_bytes() for path in _files(roots).values() if path.suffix == ".py")
+            waiting += {name for source in sources for name in imported_packages(source)}
+    return editable, versions
+
+
+def imported_packages(source: bytes) -> Iterator[str]:
+    with suppress(SyntaxError, ValueError):  # importing it will say so
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0]
 
 
 @cache
@@ -86,27 +99,25 @@ def _version(name: str) -> str:
     return header[1] if header else distribution.version
 
 
-def _imports(file: Path) -> Iterator[str]:
-    if file.suffix != ".py":
-        return
-    with suppress(SyntaxError):  # importing it will say so
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                yield node.module.partition(".")[0]
+_distributions = cache(metadata.packages_distributions)
 
 
-def _package_files(root: Path) -> Iterator[Path]:
-    for path in root.iterdir():
-        if not path.name.startswith(".") and path.name != "__pycache__":
-            yield from _package_files(path) if path.is_dir() else [path]
+def _roots(package: str) -> list[Path]:
+    """A package's folders, or a lone module's file."""
+    try:
+        found = None if package == "__main__" else find_spec(package)
+    except ValueError:  # a module that was made at run time
+        return []
+    if found and found.submodule_search_locations:
+        return list(map(Path, found.submodule_search_locations))
+    return [Path(found.origin)] if found and found.has_location and found.origin else []
 
 
-def _hash(files: dict[Path, Path]) -> str:
-    digest = hashlib.sha256()
-    for name, path in sorted(files.items()):
-        # A checkout on Windows may have other line endings, and is the same code.
-        content = hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n"))
-        digest.update(name.as_posix().encode() + content.digest())
-    return digest.hexdigest()[:16]
+def _files(roots: list[Path]) -> dict[Path, Path]:
+    def under(folder: Path) -> Iterator[Path]:
+        for path in folder.iterdir():
+            if not path.name.startswith(".") and path.name != "__pycache__":
+                yield from under(path) if path.is_dir() else [path]
+
+    lone = {Path(root.name): root for root in roots if root.is_file()}
+    return lone | {path.relative_to(root): path for root in roots if root.is_dir() for path in under(root)}

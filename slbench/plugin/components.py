@@ -1,13 +1,16 @@
 """What a plugin declares. Targets are import strings, so that listing plugins imports nothing heavy."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, get_args, get_origin
+
+from slbench.errors import InputError, one_line
 
 Task = Literal["classification", "regression"]
 Params = Mapping[str, Any]
 Candidates = Mapping[str, Sequence[Any]] | Sequence[Params]
+_WORDS: dict[Any, str] = {str: "string", bool: "bool", Mapping: "dict", Sequence: "list"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,15 @@ class Representation:
     width: Callable[[int], int] | None = None
     cost: Callable[[int, int], float] | None = None
 
+    def __post_init__(self) -> None:
+        _check_fields(self, width=1, cost=2)
+        if self.scale not in ("columns", "global"):
+            raise InputError(f'{self.name}: scale is {self.scale!r}, not "columns" or "global".')
+        if self.frozen and self.supervised:
+            raise InputError(f"{self.name}: a frozen stage is never fitted, so it can't be supervised.")
+        if (self.target is None) != bool(self.choices):
+            raise InputError(f"{self.name}: give either a target or choices.")
+
 
 @dataclass(frozen=True)
 class Head:
@@ -83,6 +95,9 @@ class Head:
     candidates: Candidates = ()
     summary: str = ""
     cost: Callable[[int, int, int], float] | None = None
+
+    def __post_init__(self) -> None:
+        _check_fields(self, cost=3)
 
     def target(self, task: Task) -> Any:
         return self.classifier if task == "classification" else self.regressor
@@ -126,6 +141,11 @@ class Dataset:
     credit: str = ""
     licence: str = ""
 
+    def __post_init__(self) -> None:
+        _check_fields(self)
+        if self.task not in get_args(Task):
+            raise InputError(f'{self.name}: task is {self.task!r}, not "classification" or "regression".')
+
 
 def settings(candidates: Candidates) -> list[dict[str, Any]]:
     """Candidates as a list, a grid in scikit-learn's order. There is always at least one.
@@ -137,3 +157,21 @@ def settings(candidates: Candidates) -> list[dict[str, Any]]:
         names = sorted(candidates)
         return [dict(zip(names, point, strict=True)) for point in product(*(candidates[n] for n in names))]
     return [dict(candidate) for candidate in candidates] or [{}]
+
+
+def _check_fields(declared: Any, **arguments: int) -> None:
+    """Refuse a mistyped field where it is written. `arguments` gives how many each estimating function takes."""
+    for entry in fields(declared):
+        value, kind = getattr(declared, entry.name), get_origin(entry.type) or entry.type
+        try:
+            if entry.name == "candidates":
+                settings(value)
+            elif entry.name in arguments and value is not None:
+                float(value(*[100] * arguments[entry.name]))
+        except Exception as error:
+            raise InputError(
+                f"{declared.name}: {entry.name} is not as documented ({one_line(error)})."
+            ) from None
+        listed = kind is Sequence and isinstance(value, str)
+        if listed or (kind in (str, bool, Mapping, Sequence) and not isinstance(value, kind)):
+            raise InputError(f"{declared.name}: {entry.name} must be a {_WORDS[kind]}, not {value!r}.")

@@ -2,7 +2,9 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -95,7 +97,8 @@ def _load(entry_point: EntryPoint) -> Plugin:
     metadata = distribution.metadata if distribution else {"Name": "", "Version": ""}
     plugin = Plugin(entry_point.name, metadata["Name"], metadata["Version"])
     try:
-        read_hooks(entry_point.load(), plugin)
+        with redirect_stdout(sys.stderr):  # stdout is for results
+            read_hooks(entry_point.load(), plugin)
     except (Exception, SystemExit) as error:
         plugin.problems.append(f"Can't load {entry_point.value}: {one_line(error)}")
     return plugin

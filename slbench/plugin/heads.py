@@ -1,18 +1,17 @@
 """Resolving a head's spec for one task."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from slbench.cache import make_key
-from slbench.errors import InputError, one_line, unknown
+from slbench.errors import InputError, unknown
 from slbench.plugin.budget import within_budget
 from slbench.plugin.components import Head, Task
-from slbench.plugin.discovery import OWN_DISTRIBUTION
-from slbench.plugin.library import Library, as_json
+from slbench.plugin.library import Library, as_json, blaming
 from slbench.plugin.spec import Part, parse
 from slbench.plugin.target import Target
+from slbench.plugin.unpackaged import declare_head
 
 
 @dataclass(frozen=True)
@@ -39,26 +38,26 @@ def resolve_head(
     given: Any, library: Library, task: Task, budget: int, device: str = "cpu"
 ) -> ResolvedHead | None:
     """`given` is a spec, a `Head` or an estimator. None where it does not serve the task."""
-    distribution, fixed = OWN_DISTRIBUTION, {}
+    distribution, fixed = None, {}
     if isinstance(given, str):
         part = parse(given)
         if not isinstance(part, Part):
             raise InputError(f'Heads can\'t be combined, as in "{given}". Put commas between them.')
         name, fixed = str(part), part.params
         if ":" in part.name:
-            declared = declare_head(library.unpackaged(part.name), fixed)
+            declared = declare_head(*library.unpackaged(part.name), fixed)
         else:
             entry = library.catalogue.find("head", part.name)
             declared, distribution = entry.component, entry.plugin.distribution
     else:
-        declared = given if isinstance(given, Head) else declare_head(given, {})
+        declared = given if isinstance(given, Head) else declare_head(given, given, {})
         name = declared.name
     candidates = within_budget(declared.name, declared.candidates, fixed, budget)
     if declared.target(task) is None:
         return None
     target = library.target(declared.target(task), distribution)
     if fixed:
-        outline = library.outline(target)
+        outline = blaming(declared.name, lambda: library.outline(target))
         for parameter in fixed:
             if not (outline.takes(parameter) or outline.takes("**")):
                 raise InputError(f"{declared.name}: {unknown('parameter', parameter, outline.defaults)}")
@@ -69,23 +68,4 @@ def resolve_head(
     identity = make_key(target.identity, values, task, device)
     return ResolvedHead(
         name, declared.linear, target, params, candidates, task, device, identity, declared.cost
-    )
-
-
-def declare_head(loaded: Any, params: dict[str, Any]) -> Head:
-    """The declaration that unpackaged code makes through its class attributes and scikit-learn tags."""
-    kind = loaded if inspect.isclass(loaded) else type(loaded)
-    if not hasattr(kind, "fit") or not hasattr(kind, "predict"):
-        raise InputError(f"{kind.__name__} has no fit and predict methods, so it is not a head.")
-    try:
-        estimator: Any = loaded(**params) if inspect.isclass(loaded) else loaded
-        role = estimator.__sklearn_tags__().estimator_type if hasattr(kind, "__sklearn_tags__") else None
-    except Exception as error:
-        raise InputError(f"Can't load {kind.__name__}: {one_line(error)}") from error
-    return Head(
-        kind.__name__,
-        linear=getattr(kind, "linear", kind.__module__.startswith("sklearn.linear_model")) is True,
-        classifier=None if role == "regressor" else loaded,
-        regressor=None if role == "classifier" else loaded,
-        candidates=getattr(kind, "candidates", ()),
     )

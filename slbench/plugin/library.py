@@ -1,25 +1,26 @@
 """Turning what a user names or passes into declarations and targets."""
 
+import functools
 import hashlib
 import inspect
 import io
 import json
-import pkgutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import cloudpickle
-from cloudpickle import list_registry_pickle_by_value
 
 from slbench.cache import Cache, make_key, single_use
-from slbench.errors import InputError, one_line
-from slbench.plugin.code import file_hash, library_versions, local_files, module_hash
+from slbench.errors import DiskError, InputError, one_line
+from slbench.plugin.code import is_known, library_versions, package_hash, reach
 from slbench.plugin.discovery import OWN_DISTRIBUTION, Catalogue, installed
+from slbench.plugin.script import Script
 from slbench.plugin.target import Target, parameters
+
+_last_hashes: dict[str, str | None] = {}
 
 
 @dataclass(frozen=True)
@@ -40,41 +41,45 @@ class Library:
         self.cache = cache
         self.catalogue = catalogue or installed()
         self.token = single_use()
-        self._hashes: dict[str, str | None] = {}
-        self._loaded: dict[str, Any] = {}
+        self._hash = functools.cache(_current_hash)
+        self._reach = functools.cache(reach)
 
-    def unpackaged(self, name: str) -> Any:
-        """The class or object that `file.py:Name` or `module:Name` names."""
-        if name not in self._loaded:
-            place, _, attribute = name.rpartition(":")
-            try:
-                if place.endswith(".py"):
-                    self._loaded[name] = getattr(self._import_file(Path(place).expanduser()), attribute)
-                else:
-                    _add_to_path(Path.cwd())
-                    self._loaded[name] = pkgutil.resolve_name(name)
-            except (Exception, SystemExit) as error:
-                raise InputError(f"Can't load {name}: {one_line(error)}") from error
-        return self._loaded[name]
+    def unpackaged(self, name: str) -> tuple[Any, str | Script]:
+        """The class or object that `file.py:Name` or `module:Name` names, and how a worker finds it."""
+        place, _, attribute = name.rpartition(":")
+        if not place.endswith(".py") and str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))
+        try:
+            source = Script.read(Path(place).expanduser(), attribute) if place.endswith(".py") else name
+            return self.target(source).load(), source
+        except (Exception, SystemExit) as error:
+            raise InputError(f"Can't load {name}: {one_line(error)}") from error
 
-    def target(self, source: Any, distribution: str = OWN_DISTRIBUTION) -> Target:
-        """`source` is an import string, a class or an object; `distribution` is the one that declares it."""
-        if isinstance(source, str):
-            modules, content = {source.partition(":")[0]}, source
+    def target(self, source: Any, distribution: str | None = None) -> Target:
+        """`source` is an import string, a script, a class or an object. `distribution` declares it, if any."""
+        content: Any
+        own: set[str] = set()
+        if isinstance(source, Script):
+            content, packages, own = [source.code, source.attribute], set(), {source.code}
+        elif isinstance(source, str):
+            content, packages = source, {source.partition(":")[0].partition(".")[0]}
         else:
-            source, modules = _pickle(source)
+            source, packages = _pickle(source)
             content = hashlib.sha256(source).hexdigest()
-        hashes = [self._hash(module) for module in sorted(modules)]
-        known = sorted(set(filter(None, hashes)))
-        code = None if None in hashes else known[0] if len(known) == 1 else make_key(known)[:16]
-        libraries = {} if distribution == OWN_DISTRIBUTION else library_versions(distribution)
+        libraries: dict[str, str] = {}
+        if distribution != OWN_DISTRIBUTION:
+            imports = source.other_imports() if isinstance(source, Script) else packages
+            editable, versions = self._reach(frozenset(imports))
+            packages, libraries = (
+                packages | editable,
+                versions | (library_versions(distribution) if distribution else {}),
+            )
+        hashes = {package: self._hash(package) for package in sorted(packages) if not is_known(package)}
+        codes = sorted(filter(None, {*own, *hashes.values()}))
+        code = None if None in hashes.values() else codes[0] if len(codes) == 1 else make_key(codes)[:16]
         identity = make_key(content, code or self.token, library_versions(), libraries)
-        by_value = list_registry_pickle_by_value()
-        imported = {
-            module.partition(".")[0]: self._hash(module) for module in modules if module not in by_value
-        }
-        needed = {package: found for package, found in imported.items() if found and found != package}
-        return Target(source, code, identity, tuple(libraries.items()), tuple(needed.items()))
+        needed = tuple((package, found) for package, found in hashes.items() if found)
+        return Target(source, code, identity, tuple(libraries.items()), needed)
 
     def fingerprint(self, value: Any) -> Any:
         """A parameter's value as JSON, for a cache key."""
@@ -84,49 +89,38 @@ class Library:
             return self.target(value).identity
 
     def outline(self, target: Target) -> Outline:
-        def look() -> Outline:
+        """Kept for a plugin's classes, so that the next run need not import them."""
+        key = make_key("outline", target.identity)
+        if (outline := self.cache.get(key)) is None:
+            # A module that is already loaded may be older than its file.
+            fresh = isinstance(target.source, str) and target.source.partition(":")[0] not in sys.modules
             loaded = target.load()
             defaults = {name: as_json(value) for name, value in parameters(loaded).items()}
             optional = ("provenance", "review", "diagnostics")
-            return Outline(defaults, frozenset(name for name in optional if hasattr(loaded, name)))
+            outline = Outline(defaults, frozenset(name for name in optional if hasattr(loaded, name)))
+            if fresh:
+                self.cache[key] = outline
+        return outline
 
-        return self.remembered(make_key("outline", target.identity), look)
 
-    def remembered(self, key: str, compute: Callable[[], Any]) -> Any:
-        if (value := self.cache.get(key)) is None:
-            value = self.cache[key] = compute()
-        return value
+def _current_hash(package: str) -> str | None:
+    """A package's hash. If it was edited since the last run in this process, its old modules are dropped."""
+    code = package_hash(package)
+    if _last_hashes.setdefault(package, code) != code:
+        for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+            del sys.modules[name]
+        _last_hashes[package] = code
+    return code
 
-    def _hash(self, module: str) -> str | None:
-        package = module.partition(".")[0]
-        if package not in self._hashes:
-            self._hashes[package] = module_hash(package)
-        return self._hashes[package]
 
-    def _import_file(self, path: Path) -> Any:
-        if not path.is_file():
-            raise InputError(f"there is no file {path}")
-        path = path.resolve()
-        _add_to_path(path.parent)
-        code = file_hash(path)
-        # The name holds the hash, so that a notebook sees an edit and no installed module is shadowed.
-        name = f"{path.stem.replace('.', '_')}_{code}"
-        self._hashes[name] = code
-        if name not in sys.modules:
-            local = local_files(path)
-            for stale in _modules_from(local):
-                del sys.modules[stale]
-            module = sys.modules[name] = ModuleType(name)
-            module.__file__ = str(path)
-            try:
-                exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-            except BaseException:
-                del sys.modules[name]
-                raise
-            # By value, so that a cluster's workers and a saved model need no copy of the files.
-            for loaded in _modules_from(local):
-                cloudpickle.register_pickle_by_value(sys.modules[loaded])
-        return sys.modules[name]
+def blaming(name: str, call: Callable[[], Any]) -> Any:
+    """Run a plugin's code, and turn what it raises into one line that names it."""
+    try:
+        return call()
+    except (InputError, DiskError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"Can't load {name}: {one_line(error)}") from error
 
 
 def as_json(value: Any, longest: int = 50) -> Any:
@@ -149,28 +143,14 @@ def _label(value: Any) -> str:
     return getattr(value, "__name__", type(value).__name__)
 
 
-def _modules_from(files: set[Path]) -> list[str]:
-    names = set(map(str, files))
-    return [
-        name
-        for name, module in list(sys.modules.items())
-        if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") in names
-    ]
-
-
-def _add_to_path(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-
-
 def _pickle(value: Any) -> tuple[bytes, set[str]]:
-    """The value's pickle, and the modules of all classes and functions in it."""
-    modules: set[str] = set()
+    """The value's pickle, and the packages of all classes and functions in it."""
+    packages: set[str] = set()
 
     class Recorder(cloudpickle.Pickler):
         def reducer_override(self, obj: Any) -> Any:
             if inspect.isclass(obj) or inspect.isfunction(obj):
-                modules.add(obj.__module__ or "__main__")
+                packages.add((obj.__module__ or "__main__").partition(".")[0])
             return super().reducer_override(obj)
 
     file = io.BytesIO()
@@ -178,4 +158,4 @@ def _pickle(value: Any) -> tuple[bytes, set[str]]:
         Recorder(file).dump(value)
     except Exception as error:
         raise InputError(f"{_label(value)} can't be sent to a worker process: {one_line(error)}") from error
-    return file.getvalue(), modules - {"cloudpickle.cloudpickle"}
+    return file.getvalue(), packages - {"cloudpickle"}

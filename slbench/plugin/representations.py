@@ -1,22 +1,21 @@
 """Resolving a spec into one tree for each of its candidates."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from slbench.cache import make_key
-from slbench.errors import DiskError, InputError, one_line, unknown
+from slbench.errors import InputError, unknown
 from slbench.plugin.budget import within_budget
 from slbench.plugin.components import Params, Representation, Task
-from slbench.plugin.discovery import INPUTS, OWN_DISTRIBUTION
-from slbench.plugin.library import Library, Outline, as_json
+from slbench.plugin.discovery import INPUTS
+from slbench.plugin.library import Library, Outline, as_json, blaming
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, steps
 from slbench.plugin.spec import Chain, Concat, Part, Spec, parse
 from slbench.plugin.target import HARNESS_PARAMETERS, Target
+from slbench.plugin.unpackaged import declare_representation
 
 _MAX_DEPTH = 20
-_DECLARED_ON_CLASS = ("on", "frozen", "supervised", "scale", "candidates")
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,9 @@ def resolve(given: Any, library: Library, setting: Setting) -> Resolved:
     if isinstance(given, str):
         spec = parse(given)
     else:
-        declared = given if isinstance(given, Representation) else declare(given)
+        declared = given if isinstance(given, Representation) else declare_representation(given, given)
+        if declared.name in library.catalogue.entries["representation"]:
+            raise InputError(f'A plugin has the name "{declared.name}". Give yours another.')
         # Under a name that no spec can spell, so that it does not stand in for a plugin's of the same name.
         local[""], spec = declared, Part("")
     name = local[""].name if local else str(spec)
@@ -61,27 +62,6 @@ def resolve(given: Any, library: Library, setting: Setting) -> Resolved:
     labels = survey.sites[last]
     trees = [_Builder(library, setting, local, (last, label)).scaled(spec, None) for label in labels]
     return Resolved(name, [as_json(label) for label in labels], trees)
-
-
-def declare(loaded: Any, name: str | None = None) -> Representation:
-    """The declaration that unpackaged code makes through its class attributes."""
-    kind = loaded if inspect.isclass(loaded) else type(loaded)
-    if not hasattr(kind, "transform"):
-        raise InputError(f"{name or kind.__name__} has no transform method, so it is not a representation.")
-    declared = {key: getattr(kind, key) for key in _DECLARED_ON_CLASS if hasattr(kind, key)}
-    declared = {key: value for key, value in declared.items() if not callable(value)}
-    declared.setdefault("supervised", _needs_labels(loaded))
-    return Representation(name or kind.__name__, loaded, **declared)
-
-
-def _needs_labels(loaded: Any) -> bool:
-    """Whether its scikit-learn tags, or those of a step in it, say that `fit` requires a target."""
-    try:
-        estimator: Any = loaded() if inspect.isclass(loaded) else loaded
-        members = [estimator, *estimator.get_params().values()]
-        return any(m.__sklearn_tags__().target_tags.required for m in members if hasattr(m, "get_params"))
-    except (AttributeError, TypeError):  # it has no tags, or needs arguments
-        return False
 
 
 @dataclass
@@ -180,21 +160,17 @@ class _Builder:
         own = self.library.outline(self._target(inner, distribution)).defaults.keys() - {"**"}
         return (own | self._taken_under(inner, depth + 1)) - under.params.keys()
 
-    def _declaration(self, name: str) -> tuple[Representation, str]:
+    def _declaration(self, name: str) -> tuple[Representation, str | None]:
         if name in self.local:
-            return self.local[name], OWN_DISTRIBUTION
+            return self.local[name], None
         if ":" in name:
-            return declare(self.library.unpackaged(name), name.rpartition(":")[2]), OWN_DISTRIBUTION
+            return declare_representation(*self.library.unpackaged(name), name.rpartition(":")[2]), None
         entry = self.library.catalogue.find("representation", name)
         return entry.component, entry.plugin.distribution
 
-    def _target(self, declared: Representation, distribution: str) -> Target:
-        if declared.scale not in ("columns", "global"):
-            raise InputError(f'{declared.name}: scale is {declared.scale!r}, not "columns" or "global".')
-        if declared.frozen and declared.supervised:
-            raise InputError(f"{declared.name}: a frozen stage is never fitted, so it can't be supervised.")
+    def _target(self, declared: Representation, distribution: str | None) -> Target:
         target = self.library.target(declared.target, distribution)
-        _blaming(declared.name, lambda: self.library.outline(target))
+        blaming(declared.name, lambda: self.library.outline(target))
         return target
 
     def _step(self, declared: Representation, target: Target, outline: Outline, params: Params) -> Step:
@@ -203,7 +179,7 @@ class _Builder:
             name=declared.name,
             target=target,
             params=params,
-            shown=(defaults if isinstance(target.source, str) else {}) | as_json(params),
+            shown=({} if isinstance(target.source, bytes) else defaults) | as_json(params),
             identity="",
             task=self.setting.task,
             device=self.setting.device(declared.frozen) if outline.takes("device") else "cpu",
@@ -216,20 +192,10 @@ class _Builder:
         )
         provenance = {}
         if "provenance" in outline.methods:
-            provenance = as_json(_blaming(declared.name, lambda: step.build().provenance()))
+            provenance = as_json(blaming(declared.name, lambda: dict(step.build().provenance())))
         values = defaults | {name: self.library.fingerprint(value) for name, value in params.items()}
         task = step.task if outline.takes("task") else None
         flags = [step.frozen, step.supervised, task, step.device]
         return replace(
             step, provenance=provenance, identity=make_key(target.identity, values, provenance, flags)
         )
-
-
-def _blaming(name: str, call: Callable[[], Any]) -> Any:
-    """Run a plugin's code, and turn what it raises into one line that names it."""
-    try:
-        return call()
-    except (InputError, DiskError):
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(f"Can't load {name}: {one_line(error)}") from error

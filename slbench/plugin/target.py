@@ -6,21 +6,27 @@ import pickle
 import pkgutil
 import random
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from slbench.errors import InputError
+from slbench.plugin.code import package_hash
 from slbench.plugin.components import Params
+from slbench.plugin.script import Script
 
 SEED = 42
 HARNESS_PARAMETERS = ("device", "n_jobs", "random_state", "task")
 
+T = TypeVar("T")
+_unedited: set[str] = set()
+
 
 @dataclass(frozen=True)
 class Target:
-    """An import string or a pickle, and what decides its behaviour.
+    """An import string, a script or a pickle, and what decides its behaviour.
 
     Attributes:
         code: A hash of its code, or None where there is no source.
@@ -29,16 +35,26 @@ class Target:
         imports: The import packages that a worker must have, with the hashes of their code.
     """
 
-    source: str | bytes
+    source: str | Script | bytes
     code: str | None
     identity: str
     packages: tuple[tuple[str, str], ...] = ()
     imports: tuple[tuple[str, str], ...] = ()
 
     def load(self) -> Any:
+        if isinstance(self.source, Script):
+            return self.source.load()
         return (
             pkgutil.resolve_name(self.source) if isinstance(self.source, str) else pickle.loads(self.source)
         )
+
+    def check_unedited(self) -> None:
+        """Before a worker imports it: otherwise the new code's results would be cached as the old code's."""
+        if self.identity not in _unedited:
+            for package, code in self.imports:
+                if package_hash(package) != code:
+                    raise InputError(f"{package} was edited during the run. Run again.")
+            _unedited.add(self.identity)
 
     def build(self, params: Params, *, task: str, device: str = "cpu", keep_state: bool = False) -> Any:
         """A new, seeded, single-threaded estimator. An object loses what it has learned, unless `keep_state`."""
@@ -76,17 +92,24 @@ def parameters(loaded: Any) -> dict[str, Any]:
 
 
 def _fill(estimator: Any, context: Mapping[str, Any], given: Params) -> Any:
-    """Give the harness's values to parameters that are still None, nested ones included."""
+    """Give the harness's values to parameters that are still None, and one thread to all, nested ones included."""
     if not hasattr(estimator, "get_params"):
         return estimator
     unset = {
         name: context[leaf]
         for name, value in estimator.get_params().items()
-        if (leaf := name.rpartition("__")[2]) in ("random_state", "device")
-        and value is None
+        if (leaf := name.rpartition("__")[2])
+        in (("random_state", "device") if value is None else ("n_jobs",))
         and name not in given
     }
     return estimator.set_params(**unset) if unset else estimator
+
+
+def seeded(fit: Callable[[], T]) -> T:
+    """Build and fit. Code that imports torch only while it runs found it unseeded, and runs again."""
+    had_torch = "torch" in sys.modules
+    result = fit()
+    return fit() if not had_torch and "torch" in sys.modules else result
 
 
 def _seed_globals() -> None:

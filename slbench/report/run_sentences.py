@@ -5,10 +5,11 @@ from slbench.stats.metrics import METRICS
 
 
 def sentences(answer: Answer) -> list[str]:
-    """The pipeline to use, then one sentence for each representation."""
+    """The pipeline to use, one sentence for each representation, and any reason to doubt them."""
     worth_using = any(result.verdict != "no-signal" for result in answer.results)
     picks = [_picks(answer.best, answer.cheapest)] if answer.best and answer.cheapest and worth_using else []
-    return [*picks, *map(verdict_sentence, answer.results)]
+    cautions = [f"Caution. {caution}." for caution in answer.cautions]
+    return [*picks, *map(verdict_sentence, answer.results), *cautions]
 
 
 def verdict_sentence(result: Result) -> str:

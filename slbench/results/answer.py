@@ -79,6 +79,7 @@ class Answer:
     differences: Sequence[Difference]
     best: Pick | None
     cheapest: Pick | None
+    cautions: Sequence[str] = ()
 
     @property
     def dataset(self) -> str:

@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from slbench.files import replacing
+
 MANIFEST = "bundle.json"
 
 _PLAIN = re.compile(r"[a-z0-9][a-z0-9_+@-]{0,59}")
@@ -45,12 +47,8 @@ def visible(folder: Path) -> list[os.DirEntry[str]]:
 
 def write_text(path: Path, text: str) -> None:
     """Replace a file in one step, with the same bytes on every system."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with replacing(path) as draft:
         draft.write_bytes(text.encode())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def stamp(path: Path) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from slbench.errors import InputError
 from slbench.plugin.spec import parse, parts
 from slbench.results.rows import cell_conditions
-from slbench.results.schema import Manifest
+from slbench.results.schema import Cell, Manifest
 
 _IMPORT = re.compile(r":\s*\w")
 
@@ -52,6 +52,8 @@ def largest_difference(submitted: Manifest, rerun: Manifest) -> tuple[float, str
     for cell in submitted.cells:
         if (again := cells.get(cell_conditions(cell))) is None:
             raise InputError(f"{cell.dataset}: the rerun's data, folds or metric are not the submission's.")
+        if _made_of(again) != _made_of(cell):
+            raise InputError(f"{cell.dataset}: the rerun's stages or encoder are not the submission's.")
         for name, head in cell.heads.items():
             if head.mean is None:
                 continue
@@ -61,3 +63,8 @@ def largest_difference(submitted: Manifest, rerun: Manifest) -> tuple[float, str
                 raise InputError(f"{cell.dataset}: the rerun has no score for {name}: {cause}")
             differences.append((abs(other.mean - head.mean), f"{name} on {cell.dataset}"))
     return max(differences)
+
+
+def _made_of(cell: Cell) -> set[tuple[str, object]]:
+    """The frozen stages and their models. Fitted ones may differ, where a close search goes another way."""
+    return {(stage.name, str(stage.provenance.get("model"))) for stage in cell.stages if stage.frozen}

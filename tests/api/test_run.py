@@ -119,9 +119,45 @@ def test_every_representation_of_a_text_shares_one_pass_of_the_encoder(inline, d
         ((np.zeros((30, 2)), np.zeros(29)), {}, "one value for each"),
         ((np.zeros((30, 2, 2)), np.zeros(30)), {}, "3 dimensions"),
         (plane(), {"with_head": "knn"}, 'Did you mean "with_heads"'),
+        (([[1, 2], [3]], [0, 1]), {}, "rows by columns"),
+        (plane(), {"group": np.arange(150)}, "names of columns"),
+        (plane(), {"margin": "0.1"}, "must be a number"),
         (plane(), {"heads": PCA()}, "not a head"),
     ],
 )
 def test_bad_input(data, options, cause):
     with pytest.raises(slbench.InputError, match=cause):
         slbench.run("raw", data, **options)
+
+
+def test_rows_that_bring_one_vector_stay_in_one_fold(inline, tmp_path):
+    random = np.random.RandomState(0)
+    np.save(tmp_path / "twice.npy", np.repeat(random.normal(size=(100, 8)), 4, axis=0))
+    table = pd.DataFrame({"y": np.repeat(random.randint(2, size=100), 4)})
+    report = slbench.run(f"precomputed[file={tmp_path / 'twice.npy'}]", table, target="y", heads="ridge,knn")
+    assert np.ptp(report.results[0].predictions.folds.reshape(100, 4), axis=1).max() == 0
+    assert report.results[0].verdict == "no-signal"
+    with pytest.raises(slbench.InputError, match="for these rows alone"):
+        report.model()
+
+
+def test_an_id_whose_rows_share_their_target_groups_them_and_another_is_a_caution(inline):
+    random = np.random.RandomState(0)
+    visits = np.repeat(random.normal(size=(100, 3)), 6, axis=0) + random.normal(scale=0.01, size=(600, 3))
+    table = pd.DataFrame(visits).add_prefix("c").assign(patient_id=np.repeat(np.arange(100), 6))
+    same = slbench.run(
+        "raw", table.assign(y=np.repeat(random.randint(2, size=100), 6)), target="y", heads="ridge,knn"
+    )
+    assert same.results[0].verdict == "no-signal"
+    assert 'Grouped by "patient_id"' in " ".join(same.notes)
+    varying = slbench.run("raw", table.assign(y=random.randint(2, size=600)), target="y", heads="ridge,knn")
+    assert repr(varying).splitlines()[-1] == "Caution. IDs that repeat (see --group): patient_id."
+
+
+def test_texts_may_start_with_a_missing_one_and_an_index_may_be_the_time(inline):
+    texts = [None, *(f"kiwi fig{n}" for n in range(59))]
+    report = slbench.run(spec("Lengths"), [texts, np.arange(60) % 2], heads=CHEAP)
+    assert report.results[0].cell.reference == "sentence"
+    X, y = plane()
+    timed = slbench.run("raw", (pd.DataFrame(X).rename_axis("t"), y), time="t", heads=CHEAP)
+    assert timed.results[0].predictions.folds.min() == -2

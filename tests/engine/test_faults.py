@@ -12,8 +12,10 @@ import psutil
 import pytest
 
 import slbench
+from slbench.cache import Cache
 from slbench.engine import worker
 from support.components import spec, specs
+from support.inline import InlineWorker
 from support.processes import environment, finish, gone, scores, start, until
 from support.samples import ring
 
@@ -30,7 +32,7 @@ def command(tmp_path):
 
 
 def entries(home):
-    return [path for path in home.glob("cache/*") if path.suffix != ".partial"]
+    return [path for path in home.glob("cache/*") if not path.name.startswith(".")]
 
 
 def test_a_head_that_hangs_crashes_or_runs_out_of_memory_costs_only_itself():
@@ -133,7 +135,7 @@ def test_a_full_disk_is_one_line_and_loses_nothing(command, scratch_home, tmp_pa
     assert full.returncode == 1
     assert full.stderr.splitlines()[-1].startswith("error: Can't write to")
     assert "Traceback" not in full.stderr
-    assert not list(scratch_home.glob("cache/*.partial"))
+    assert not list(scratch_home.glob("cache/.*"))
     assert scores(start(*arguments)) == scores(start(*arguments, SLBENCH_HOME=tmp_path / "fresh"))
 
 
@@ -175,3 +177,26 @@ def test_where_libraries_clash_each_head_gets_a_process_of_its_own(monkeypatch):
     heads = [spec("LeastSquares") + "[alpha=1]", spec("Slow") + "[alpha=1]"]
     assert slbench.run(spec("Columns"), ring(), target="y", heads=heads, jobs=1).complete
     assert len([call for call in started if "-P" in call[0]]) >= 2
+
+
+def test_a_head_that_waits_on_a_child_of_its_own_is_ended_with_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("CHILD", str(tmp_path / "pid"))
+    report = slbench.run(spec("Columns"), ring(), target="y", heads=spec("Forking"), time_limit=2, jobs=1)
+    assert report.results[0].cell.heads[spec("Forking")].error == "passed the time limit of 2 s"
+    child = int((tmp_path / "pid").read_text())
+    until(
+        lambda: not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE,
+        seconds=10,
+    )
+
+
+def test_a_run_makes_again_what_another_process_prunes(inline, monkeypatch):
+    def prune_then_run(worker, task, run=InlineWorker.run):
+        if len(inline) == 8:
+            Cache().prune(0)
+        run(worker, task)
+
+    monkeypatch.setattr(InlineWorker, "run", prune_then_run)
+    texts = [f"kiwi {'banana ' * (n % 7)}fig{n}" for n in range(100)]
+    labels = [n % 7 > 3 for n in range(100)]
+    assert slbench.run(spec("MeanWord"), (texts, labels), heads=spec("LeastSquares")).complete

@@ -149,3 +149,20 @@ def test_with_a_time_column_every_fit_trains_on_earlier_rows(inline):
 def test_what_breaks_the_rules_is_refused(representation, head, reason):
     with pytest.raises(slbench.InputError, match=reason):
         slbench.run(spec(representation), ring(), target="y", heads=spec(head), jobs=1)
+
+
+def test_training_rows_do_not_know_the_categories_of_held_out_rows(inline):
+    class Codes:
+        on = "frame"
+
+        def fit(self, X):
+            self.levels = list(X.shop.cat.categories)
+            assert set(self.levels) == set(X.shop)
+
+        def transform(self, X):
+            assert list(X.shop.cat.categories)[: len(self.levels)] == self.levels
+            return X[["a"]].to_numpy()
+
+    table = ring(ROWS)
+    table.loc[VICTIM, "shop"] = "abroad"
+    assert slbench.run(Codes(), table, target="y", heads=spec("LeastSquares")).complete

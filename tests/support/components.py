@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -74,6 +75,13 @@ class Letters:
         return [np.array([[word.count(x) for x in self.letters] for word in t.split()], float) for t in texts]
 
 
+class Lengths:
+    on, frozen = "texts", True
+
+    def transform(self, texts):
+        return [[len(text)] for text in texts]
+
+
 class MeanWord:
     on, frozen = "support.components:Letters", True
 
@@ -128,6 +136,13 @@ class Greedy(Quadratic):
 
 class Hanging(Quadratic):
     def fit(self, X, y):
+        time.sleep(600)
+
+
+class Forking(Quadratic):
+    def fit(self, X, y):
+        if child := os.fork():
+            Path(os.environ["CHILD"]).write_text(str(child))
         time.sleep(600)
 
 

@@ -1,3 +1,4 @@
+from slbench.cache import Absent
 from slbench.engine.tasks import Failure, Phase
 from slbench.errors import InputError, one_line
 
@@ -13,6 +14,8 @@ class InlineWorker:
         phases = [Phase("representation", 0)]
         try:
             task.run(self.cache, phases.append)
+        except Absent:
+            raise
         except Exception as error:
             raise Failure(phases[-1].blame, one_line(error), isinstance(error, InputError)) from error
 

@@ -1,0 +1,56 @@
+"""Vectors that a representation brings from outside the table, and so that the folds have not seen."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from slbench.api.sources import Problem
+from slbench.data.folds import assign_folds
+from slbench.data.units import duplicate_sets, join
+from slbench.engine.staging import source_rows
+from slbench.errors import InputError
+from slbench.plugin.library import blaming
+from slbench.plugin.nodes import Input, Stage, Step, walk
+from slbench.plugin.representations import Resolved
+
+
+def with_duplicates_joined(problem: Problem, representations: Sequence[Resolved]) -> Problem:
+    """The problem, with rows that have one vector in one fold: they are most likely one text, given twice."""
+    data, layout = problem.data, problem.layout
+    if data.time is not None:
+        return problem
+    units = layout.units
+    for step in _readers(representations):
+        vectors = np.asarray(blaming(step.name, partial(step.build().transform, source_rows(data))))
+        alone = replace(
+            data, frame=data.frame[[]], texts=None, vectors=pd.DataFrame({"vector": list(vectors)})
+        )
+        units = join(units, duplicate_sets(alone))
+    if not (joined := int(layout.units.max() - units.max())):
+        return problem
+    folds = assign_folds(replace(data, groups=units))
+    note = f"{joined:,} rows repeat another row's vector; copies stay in one fold."
+    return replace(problem, layout=replace(folds, kept=layout.kept, notes=(*folds.notes, note)))
+
+
+def check_savable(problem: Problem, representation: Resolved) -> None:
+    """A saved model has only the new rows' own columns."""
+    row = source_rows(problem.data).iloc[:1]
+    row.attrs = {"rows": 0}
+    for step in _readers([representation]):
+        try:
+            step.build().transform(row)
+        except InputError:
+            raise InputError(
+                f"{representation.spec} has vectors for these rows alone, so a saved model could predict no "
+                "others. Put the vectors in a column of the table."
+            ) from None
+
+
+def _readers(representations: Sequence[Resolved]) -> Iterator[Step]:
+    nodes = (node for resolved in representations for tree in resolved.trees for node in walk(tree))
+    stages = (node for node in nodes if isinstance(node, Stage) and node.source == Input("source"))
+    yield from {stage.step.identity: stage.step for stage in stages if stage.step.frozen}.values()

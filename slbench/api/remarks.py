@@ -1,0 +1,37 @@
+"""What the representations of a run add to the look at the data."""
+
+from collections.abc import Sequence
+
+from slbench.api.planning import PlannedCell
+from slbench.cache import make_key
+from slbench.engine.staging import Staging
+from slbench.plugin.library import Library, blaming
+from slbench.plugin.nodes import Input, Stage, walk
+
+
+def remarks(cells: Sequence[PlannedCell], library: Library) -> list[str]:
+    """What the stages that read one dataset have to say about it, and which of its inputs none reads."""
+    lines, read = [], set()
+    for cell in cells:
+        staging = cell.plan.staging
+        for node in (node for tree in cell.plan.representation.trees for node in walk(tree)):
+            if isinstance(node, Stage) and isinstance(node.source, Input):
+                read.add(node.source.kind)
+                if "review" in node.step.methods:
+                    lines += _review(node, node.source, staging, library)
+    data = cells[0].problem.data
+    if read == {"texts"} and (unread := len(data.frame.columns)):
+        spec, table = cells[0].plan.representation.spec, "column is" if unread == 1 else "columns are"
+        lines.append(
+            f"{unread} other {table} not used; concatenate a representation of the table to {spec} for that."
+        )
+    return list(dict.fromkeys(lines))
+
+
+def _review(stage: Stage, source: Input, staging: Staging, library: Library) -> list[str]:
+    stored = staging.lower(source, stage.step.name)
+    key = make_key("review", stage.step.identity, stored.chunks, stored.places)
+    if (lines := library.cache.get(key)) is None:
+        said = blaming(stage.step.name, lambda: list(stage.step.build().review(staging.rows_of(source))))
+        lines = library.cache[key] = list(map(str, said))
+    return lines

@@ -1,0 +1,124 @@
+"""Getting a cell's fits done: from the cache, or through the queue once their frozen stages are there."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from slbench.cache import Absent, Cache, make_key
+from slbench.engine.estimate import Estimate
+from slbench.engine.progress import Meter
+from slbench.engine.queue import Claim, Owner, TaskQueue
+from slbench.engine.splits import Split
+from slbench.engine.tasks import Fit, Freeze, Outcome, Task
+from slbench.errors import DiskError
+from slbench.plugin.heads import ResolvedHead
+from slbench.plugin.nodes import Stored, walk
+from slbench.stats.metrics import METRICS
+
+T = TypeVar("T")
+
+FROZEN, SEARCH, LINEAR, NONLINEAR = range(4)
+_ATTEMPTS = 4
+
+
+@dataclass(frozen=True)
+class Services:
+    """What all cells of a run share. `in_use` collects the cache entries that it should not prune."""
+
+    cache: Cache
+    queue: TaskQueue
+    time_limit: float | None
+    in_use: set[str]
+
+
+@dataclass(frozen=True)
+class Work:
+    """One head's fits in a cell, and how soon they are wanted."""
+
+    head: ResolvedHead
+    urgency: int
+    owner: Owner
+
+
+class Dispatcher:
+    """`rank` orders this cell's tasks among others': its dataset's place in the run, then its own."""
+
+    def __init__(self, estimate: Estimate, services: Services, meter: Meter, rank: tuple[int, int]) -> None:
+        self.plan, self.estimate, self.meter, self.rank = estimate.plan, estimate, meter, rank
+        self.services, self.cache = services, services.cache
+        self._owner = Owner()
+        self._outcomes: dict[str, asyncio.Task[Outcome]] = {}
+        self._frozen: asyncio.Future[Any] | None = None
+
+    async def fit(
+        self, work: Work, tree: int, split: Split, candidates: tuple[int, ...]
+    ) -> tuple[str, Outcome]:
+        """Fits are keyed by their features and training rows, so outer folds share them."""
+        plan, metric = self.plan, METRICS[self.plan.metric]
+        keep_scores = metric.needs_scores or metric.tunes_offsets
+        on = [plan.tree_keys[tree], plan.labels.key, split.train, split.held_out]
+        key = make_key("fit", on, work.head.identity, candidates, keep_scores)
+        if key not in self._outcomes:
+            features = self.estimate.features(tree, split)
+            fit = self.estimate.fit(work.head, tree, split, refit=len(candidates) < len(work.head.candidates))
+            limits = (self._limit(features), self._limit(fit))
+            task = Fit(key, plan.trees[tree], plan.labels, split, work.head, candidates, keep_scores, limits)
+            first = work.urgency == SEARCH or work.head is plan.heads[0]
+            self._outcomes[key] = asyncio.create_task(self._outcome(task, work, fit, fit + features * first))
+        return key, await self._outcomes[key]
+
+    def release(self, keys: Iterable[str]) -> None:
+        """Let go of these fits' predictions."""
+        for key in keys:
+            self._outcomes.pop(key, None)
+
+    async def _outcome(self, task: Fit, work: Work, fit_seconds: float, seconds: float) -> Outcome:
+        # The longest first, so that no core idles at the end. A search goes split by split instead, so that
+        # the blocks which its candidates share are still cached.
+        order = (work.urgency, 0 if work.urgency == SEARCH else -fit_seconds)
+        for _ in range(_ATTEMPTS):
+            frozen = None
+            try:
+                if task.key not in self.cache:
+                    await (frozen := self._freeze_all())
+                    await self._submit(task, work.owner, order, seconds)
+                return self.cache[task.key]
+            except Absent:  # another process pruned the cache
+                self._frozen = None if self._frozen is frozen else self._frozen
+        raise DiskError(f"Entries keep vanishing from {self.cache.folder}. Raise SLBENCH_CACHE_GB.")
+
+    def _freeze_all(self) -> "asyncio.Future[Any]":
+        if self._frozen is None:
+            stored = {n.chunks: n for tree in self.plan.trees for n in walk(tree) if isinstance(n, Stored)}
+            chunks = [(node, index) for node in stored.values() for index in range(len(node.chunks))]
+            self._frozen = together(self._freeze(*chunk) for chunk in chunks)
+        return self._frozen
+
+    async def _freeze(self, node: Stored, index: int) -> None:
+        """A chunk's source is needed only where the chunk itself is not cached."""
+        key, stage = node.chunks[index], node.origin
+        self.services.in_use.add(key)
+        if stage is None or key in self.cache:
+            return
+        assert isinstance(stage.source, Stored)
+        await self._freeze(stage.source, index)
+        if key not in self.cache:
+            seconds = self.estimate.frozen[stage.step.identity]
+            task = Freeze(key, stage.step, stage.source.chunks[index], index == 0, self._limit(seconds))
+            await self._submit(task, Owner(), (FROZEN, index), seconds / len(node.chunks))
+
+    async def _submit(self, task: Task, head: Owner, order: tuple[int, float], seconds: float) -> None:
+        self.services.in_use.update([task.key, *task.inputs])
+        self.plan.staging.write(task.inputs)
+        claim = Claim(self._owner, head, (self.rank[0], order[0], self.rank[1], order[1]))
+        await asyncio.wrap_future(self.services.queue.submit(task, claim))
+        self.meter.advance(seconds)
+
+    def _limit(self, expected: float) -> float:
+        return self.services.time_limit or self.estimate.time_limit(expected)
+
+
+def together(awaitables: Iterable[Awaitable[T]]) -> "asyncio.Future[list[T]]":
+    """The results in order, or the first error. Not a coroutine: a nested generator must be read at once."""
+    return asyncio.gather(*awaitables)
