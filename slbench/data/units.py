@@ -9,7 +9,8 @@ import pandas as pd
 from slbench.data.model import Data
 
 GRID_FILL = 10  # a grid's distinct rows fill at least one in this many of its possible combinations
-GRID_LEVELS = 100  # a column of fractions, dates, texts or vectors with more values is not discrete
+GRID_LEVELS = 100  # a column of fractions, dates or texts with more values is not discrete
+GRID_VECTORS = 20  # more different vectors than this are embeddings, and not codes for a few categories
 
 
 def renumber(labels: np.ndarray) -> np.ndarray:
@@ -95,7 +96,8 @@ def _is_small_grid(data: Data, distinct_rows: int) -> bool:
     for column in _columns(data):
         levels = int(_value_codes(column).max()) + 1
         combinations *= levels
-        if combinations > GRID_FILL * distinct_rows or (levels > GRID_LEVELS and not _is_discrete(column)):
+        most = GRID_VECTORS if isinstance(column.iloc[0], np.ndarray) else GRID_LEVELS
+        if combinations > GRID_FILL * distinct_rows or (levels > most and not _is_discrete(column)):
             return False
     return True
 
