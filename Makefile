@@ -25,6 +25,7 @@ lint: install
 test: lint browser
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --dist worksteal
 	$(BIN)/slbench verify
+	$(BIN)/slbench leaderboard --check
 
 # The site's tests drive Chromium. Without root and apt, install it yourself or they are skipped.
 browser:

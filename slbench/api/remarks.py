@@ -7,9 +7,10 @@ from slbench.cache import make_key
 from slbench.engine.staging import Staging
 from slbench.plugin.library import Library, blaming
 from slbench.plugin.nodes import Input, Stage, walk
+from slbench.report.table import counted
 
 
-def remarks(cells: Sequence[PlannedCell], library: Library) -> list[str]:
+def remarks(cells: Sequence[PlannedCell], library: Library, table_spec: str) -> list[str]:
     """What the stages that read one dataset have to say about it, and which of its inputs none reads."""
     lines, read = [], set()
     for cell in cells:
@@ -21,9 +22,9 @@ def remarks(cells: Sequence[PlannedCell], library: Library) -> list[str]:
                     lines += _review(node, node.source, staging, library)
     data = cells[0].problem.data
     if read == {"texts"} and (unread := len(data.frame.columns)):
-        spec, table = cells[0].plan.representation.spec, "column is" if unread == 1 else "columns are"
+        spec = cells[0].plan.representation.spec
         lines.append(
-            f"{unread} other {table} not used; concatenate a representation of the table to {spec} for that."
+            f'Not used: {counted(unread, "other column")}. "{spec}+{table_spec}" would use them too.'
         )
     return list(dict.fromkeys(lines))
 

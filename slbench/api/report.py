@@ -60,6 +60,8 @@ class Report:
             if answer.best and answer.cheapest
         ]
         return {
+            "protocol": self.bundles[0].manifest.protocol,
+            "status": "complete" if self.complete else "incomplete",
             "results": [result.to_dict() for result in self.results],
             "differences": [{"dataset": a.dataset, **asdict(d)} for a in self.answers for d in a.differences],
             "picks": picks,

@@ -111,7 +111,7 @@ class Study:
         """The look at the data. For a suite, only what its stages remark on."""
         lines = []
         for problem, cells in groupby(self.cells, lambda cell: cell.problem):
-            remarked = remarks(list(cells), self.library)
+            remarked = remarks(list(cells), self.library, self.source.protocol.reference["table"])
             if self.source.suite and not any(member.file for member in self.source.suite.datasets):
                 lines += [f"{problem.data.name}: {line}" for line in remarked]
             else:

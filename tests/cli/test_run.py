@@ -60,6 +60,12 @@ def test_json_holds_the_documented_fields(cli):
     assert set(head["recall"]) == {"inner", "outer"}
 
 
+def test_unused_columns_beside_a_text_are_mentioned(cli):
+    ring().assign(note=[f"kiwi fig{n}" for n in range(150)]).to_csv("ring.csv", index=False)
+    _, _, err = cli("run", "tfidf", *ON, "--text", "note", "--dry-run")
+    assert 'Not used: 4 other columns. "tfidf+raw" would use them too.' in err
+
+
 def test_predictions_and_folds_line_up_with_the_file_though_rows_are_left_out(cli):
     table = ring(400)
     table.loc[[0, 17], "y"] = None
