@@ -13,7 +13,7 @@ install: .venv/installed
 # The board is a scratch folder, so the demo leaves the checkout as it was.
 demo: install
 	board=$$(mktemp -d) && trap 'rm -rf "$$board"' EXIT && \
-	$(BIN)/slbench submit raw s3m --suite starter --board "$$board" --author demo > /dev/null && \
+	$(BIN)/slbench submit raw "pca[n=3]" --suite starter --board "$$board" --author demo > /dev/null && \
 	echo && $(BIN)/slbench leaderboard --board "$$board"
 
 lint: install

@@ -11,7 +11,7 @@ from slbench.plugin.discovery import INPUTS, installed
 _TEMPLATES = Path(__file__).parent / "templates"
 _NAME = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
 _FIRST_COMMANDS = {
-    "representation": "slbench submit raw $name --suite starter",
+    "representation": "slbench submit $name --suite starter",
     "tokens": "slbench run sentence $name --on rotten-tomatoes --protocol quick",
     "head": "slbench submit raw --suite starter --with-head $name",
     "dataset": "slbench run --on $name",
