@@ -27,4 +27,5 @@ def test_a_wheel_built_from_the_sdist_works_outside_the_checkout(tmp_path):
     assert run(module="where").count(str(tmp_path / "site")) == 3
     assert "ridge" in run("run", "--on", "wine", "--heads", "ridge", "--jobs", 1, "--report", "page.html")
     assert "wine" in run("show", "raw")
+    assert "contexture" in run("leaderboard", "starter")  # the public board, from the snapshot
     assert "Wrote" in run("new", "my-basis")

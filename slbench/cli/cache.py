@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from slbench.errors import InputError
+from slbench.report.table import counted
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,9 +22,8 @@ def main(args: Namespace) -> int:
         if not 0 <= args.keep < 1e9:
             raise InputError("--keep takes a number of gigabytes.")
         removed = cache.prune(int(args.keep * 1e9))
-        print(f"Removed {removed.entries:,} entries, {removed.size / 1e9:.2f} GB.")
+        print(f"Removed {counted(removed.entries, 'entry', 'entries')}, {removed.size / 1e9:.2f} GB.")
     usage = cache.usage()
-    print(
-        f"{cache.folder}: {usage.entries:,} entries, {usage.size / 1e9:.2f} GB of at most {size_limit() / 1e9:g}."
-    )
+    entries = counted(usage.entries, "entry", "entries")
+    print(f"{cache.folder}: {entries}, {usage.size / 1e9:.2f} GB of at most {size_limit() / 1e9:g}.")
     return 0

@@ -38,8 +38,8 @@ class Comparison:
 def line_ups(meanings: Sequence[Sequence[Entry]]) -> list[list[Entry]]:
     """The sets to compare, given what each name could mean.
 
-    One for each suite that has them all on the board; else the newest runs under equal conditions; else each
-    name's first meaning.
+    One for each suite that has them all on the board; else the newest runs under equal conditions, which also
+    go before public entries alone; else each name's first meaning.
     """
     matched = []
     for conditions in dict.fromkeys(entry.conditions for entry in meanings[0]):
@@ -47,7 +47,10 @@ def line_ups(meanings: Sequence[Sequence[Entry]]) -> list[list[Entry]]:
         if all(alike):
             matched.append([entries[0] for entries in alike])
     on_board = [entries for entries in matched if all(entry.run for entry in entries)]
-    return on_board or matched[:1] or [[entries[0] for entries in meanings]]
+    runs = [entries for entries in matched if entries not in on_board]
+    if runs and all(entry.public for entries in on_board for entry in entries):
+        return runs[:1]
+    return on_board or [[entries[0] for entries in meanings]]
 
 
 def compare(entries: Sequence[Entry], side: str = "linear") -> Comparison:

@@ -26,6 +26,7 @@ class Entry:
     conditions: str
     state: str = "not verified"
     folder: Path | None = None
+    public: bool = False
     run: str | None = None
     board: Board | None = field(default=None, repr=False)
 
@@ -76,15 +77,16 @@ def find_entries(name: str, board: Board, suite: str | None = None) -> list[Entr
 
 
 def find_entry(name: str, board: Board, suite: str | None = None) -> Entry:
-    """The board's entry of this name, or else the newest run."""
+    """The board's own entry of this name, or else the newest run, or else the public entry."""
     found = find_entries(name, board, suite)
-    on_board = [entry for entry in found if entry.run]
-    exact = [entry for entry in on_board if not entry.name.startswith(f"{store.PUBLIC}/")] or on_board
-    if len(exact) > 1:
+    own = [entry for entry in found if entry.run and not entry.public]
+    if len(own) != 1 and (runs := [entry for entry in found if not entry.run]):
+        return runs[0]
+    if len(entries := own or found) > 1:
         raise InputError(
-            f'"{name}" is in several suites. Choose from: {", ".join(e.address for e in exact)}.'
+            f'"{name}" is in several suites. Choose from: {", ".join(e.address for e in entries)}.'
         )
-    return (exact or found)[0]
+    return entries[0]
 
 
 def _is_bundle(folder: Path) -> bool:
@@ -102,7 +104,8 @@ def _names(entry: Entry) -> set[str]:
 
 def _on_board(connection: Connection, board: Board) -> list[Entry]:
     query = f"""
-        SELECT entry AS name, representation, suite, conditions, state, run FROM leaderboard
+        SELECT entry AS name, representation, suite, conditions, state, run, origin = 'public' AS public
+        FROM leaderboard
         WHERE board = {literal(store.key(board))} ORDER BY suite, origin, position"""
     return [Entry(**row, board=board) for row in select(connection, query)]
 

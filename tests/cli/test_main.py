@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from slbench.cache import Cache
 from support.command_reference import reference
 
 LOADED = (
@@ -30,6 +31,6 @@ def test_list_and_cache(cli):
     assert status == 0
     assert {"s3m", "mlp-large", "openml:ID", "starter@1", "paper@1"} <= set(out.split())
     assert max(map(len, out.splitlines())) <= 80
-    cli("run", "--on", "wine", "--dry-run")
-    assert ": 0 entries" not in cli("cache")[1]
+    Cache()["key"] = "value"
+    assert ": 1 entry" in cli("cache")[1]
     assert ": 0 entries" in cli("cache", "prune")[1]

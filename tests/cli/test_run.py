@@ -157,3 +157,10 @@ def test_bad_input_is_one_line_and_exit_2(cli, arguments, cause):
     status, out, err = cli(*arguments)
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert cause in err
+
+
+def test_show_and_compare_mean_your_run_before_the_public_entries(cli):
+    assert "smooth-steps" in cli("compare", "raw", "s3m")[1]
+    cli("run", "raw", "s3m", *ON, "--heads", "ridge", "--rows", 60)
+    assert "ring.csv" in cli("show", "raw")[1]
+    assert "ring.csv" in cli("compare", "raw", "s3m")[1]

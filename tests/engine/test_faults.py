@@ -108,7 +108,7 @@ def test_after_twenty_kills_the_run_resumes_to_the_same_result(command, scratch_
 
 
 def test_two_runs_and_a_reader_at_once_then_a_deleted_database(command, scratch_home):
-    count = ["sql", "SELECT count(*) AS n FROM runs", "--format", "json"]
+    count = ["sql", "SELECT count(*) AS n FROM runs WHERE origin = 'run'", "--format", "json"]
     runs = [start(*command("Slow", jobs=1)) for _ in range(2)]
     readers = [start(*count) for _ in range(2)]
     assert scores(runs[0]) == scores(runs[1])
