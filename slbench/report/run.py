@@ -18,11 +18,10 @@ def run_tables(answers: Sequence[Answer]) -> list[Table]:
     results = [result for answer in answers for result in answer.results]
     curves = [_curve(result) for result in results if result.curve]
     if len(answers) > 1:
-        return [
-            *curves,
-            *(_suite(results, name) for name in dict.fromkeys(r.representation for r in results)),
-        ]
-    tables = [_heads(results), _recall(answers[0]), *curves, _differences(answers[0]), _gaps(results)]
+        names = dict.fromkeys(result.representation for result in results)
+        tables = [*curves, *(_suite(results, name) for name in names), _differences(answers)]
+    else:
+        tables = [_heads(results), _recall(answers[0]), *curves, _differences(answers), _gaps(results)]
     return [table for table in tables if table.rows]
 
 
@@ -104,17 +103,22 @@ def _curve(result: Result) -> Table:
     )
 
 
-def _differences(answer: Answer) -> Table:
-    found: dict[str, dict[str, Bounded]] = {}
-    for each in answer.differences:
-        found.setdefault(each.representation, {})[each.heads] = Bounded(each.difference, *each.interval)
+def _differences(answers: Sequence[Answer]) -> Table:
+    found: dict[tuple[str, ...], dict[str, Bounded]] = {}
+    several = len(answers) > 1
+    for answer in answers:
+        for each in answer.differences:
+            names = (each.representation, answer.dataset) if several else (each.representation,)
+            found.setdefault(names, {})[each.heads] = Bounded(each.difference, *each.interval)
     if not found:
         return Table([], [])
     titles = {"linear": "best linear head", "any": "best of all heads"}
     sides = [side for side in titles if any(side in own for own in found.values())]
-    columns = [Column("representation"), *(Column(side, titles[side], number="+.3f") for side in sides)]
-    rows = [[name, *(own.get(side) for side in sides)] for name, own in found.items()]
-    return Table(columns, rows, f"Paired difference from {answer.differences[0].baseline} [95% interval]")
+    columns = [Column("representation"), *[Column("dataset")] * several]
+    columns += [Column(side, titles[side], number="+.3f", drop=side == "any") for side in sides]
+    rows = [[*names, *(own.get(side) for side in sides)] for names, own in found.items()]
+    baselines = dict.fromkeys(each.baseline for answer in answers for each in answer.differences)
+    return Table(columns, rows, f"Paired difference from {' or '.join(baselines)} [95% interval]")
 
 
 def _gaps(results: Sequence[Result]) -> Table:

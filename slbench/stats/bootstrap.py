@@ -33,8 +33,8 @@ def resampled_scores(predictions: Predictions, metric: str, outputs: Sequence[np
     bin_of, bin_sizes = _bins(predictions)
     weights = _weights(len(bin_sizes))
     stretch = METRICS[metric].samples * _few_units_factor(bin_sizes)
-    draws = np.empty((DRAWS, len(outputs)))
-    for column, output in enumerate(outputs):
+    tables = []
+    for output in outputs:
         classes = count_classes(metric, predictions.target, output)
         scaled = []
         for rows in folds:
@@ -42,13 +42,15 @@ def resampled_scores(predictions: Predictions, metric: str, outputs: Sequence[np
             ratios = np.array(METRICS[metric].ratios(predictions.target[rows], output[rows], tally))
             totals = ratios[1].sum(axis=0)
             scaled.append(ratios / (np.where(totals > 0, totals, 1) * np.count_nonzero(totals)))
-        numerators, denominators = np.mean(scaled, axis=0)
-        observed, mass = numerators.sum(axis=0), denominators.sum(axis=0)
-        above, below = np.hsplit(weights @ np.hstack([numerators, denominators]), 2)
-        # A class that a resample misses keeps its observed value.
-        terms = np.divide(above * mass, below, out=np.tile(observed, (DRAWS, 1)), where=below > 0)
-        draws[:, column] = observed.sum() + stretch * (terms - observed).sum(axis=1)
-    return draws
+        tables.append(np.mean(scaled, axis=0))
+    # One product for all outputs, since reading the weights is most of its cost.
+    numerators, denominators = np.concatenate(tables, axis=2)
+    observed, mass = numerators.sum(axis=0), denominators.sum(axis=0)
+    above, below = np.hsplit(weights @ np.hstack([numerators, denominators]), 2)
+    # A class that a resample misses keeps its observed value.
+    terms = np.divide(above * mass, below, out=np.tile(observed, (DRAWS, 1)), where=below > 0)
+    starts = np.cumsum([0, *(table.shape[2] for table in tables[:-1])])
+    return np.add.reduceat(observed + stretch * (terms - observed), starts, axis=1)
 
 
 def interval(estimate: float, draws: np.ndarray, rows: int) -> tuple[float, float]:

@@ -164,3 +164,11 @@ def test_show_and_compare_mean_your_run_before_the_public_entries(cli):
     cli("run", "raw", "s3m", *ON, "--heads", "ridge", "--rows", 60)
     assert "ring.csv" in cli("show", "raw")[1]
     assert "ring.csv" in cli("compare", "raw", "s3m")[1]
+
+
+def test_a_suite_with_several_representations_compares_them_on_each_dataset(cli):
+    status, out, _ = cli("run", "raw", "pca[n=1]", "--on", "starter", *CHEAP)
+    compared = out.partition("Paired difference from raw")[2]
+    assert status == 0
+    assert compared.count("pca[n=1]") == 4
+    assert max(map(len, out.splitlines())) <= 80
