@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from slbench.results.schema import Cell, Summary, Verdict
+from slbench.results.schema import Cell, Summary
 from slbench.stats.metrics import recall_by_class
 from slbench.stats.paired import difference
 from slbench.stats.predictions import Predictions
-from slbench.stats.verdict import against_reference
+from slbench.stats.verdict import Verdict, against_reference
 
 
 @dataclass(frozen=True)

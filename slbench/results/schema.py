@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from slbench.plugin.components import Task
+from slbench.stats.verdict import Verdict
 
 FORMAT = 1
 
@@ -15,7 +16,6 @@ Seconds = Annotated[float, Field(ge=0, le=1e9)]
 Count = Annotated[int, Field(ge=0, le=1_000_000_000)]
 
 Status = Literal["complete", "incomplete"]
-Verdict = Literal["no-signal", "nonlinear-wins", "lossy", "linear-suffices", "inconclusive"]
 
 
 class Record(BaseModel):
