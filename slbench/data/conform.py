@@ -20,6 +20,7 @@ from slbench.data.numbers import parse_numbers
 from slbench.data.origin import Origin
 from slbench.data.read import read_table
 from slbench.data.roles import joined_texts
+from slbench.data.wording import shown
 from slbench.errors import InputError, unknown
 
 _KINDS = {"f": "numbers", "M": "dates"}
@@ -151,6 +152,6 @@ def _dates(source: pd.Series, mark: str | None, style: Style) -> pd.Series:
     # Words such as "never" are missing, as they were before.
     if dates is None and text.str.contains("[0-9]").any():
         raise InputError(
-            f'Column "{source.name}" held dates when the model was fitted. Write them like 2024-01-31.'
+            f'Column "{shown(source.name)}" held dates when the model was fitted. Write them like 2024-01-31.'
         )
     return pd.Series(pd.NaT, source.index, "datetime64[us]") if dates is None else dates

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from slbench.data.blocks import BLOCKS, UNTESTED, earliest_row, stretches, time_blocks
+from slbench.data.limits import MIN_ROWS
 from slbench.data.model import Data
 from slbench.data.strata import deal, sample, strata_of
 from slbench.data.units import duplicate_sets, join, renumber
+from slbench.data.wording import counted, shown
 from slbench.errors import InputError
 from slbench.registry import FOLDS
 
-MIN_ROWS = 20
 MAX_LATE_SHARE = 0.25  # of the rows, that may be left out to keep groups within blocks of time
 
 
@@ -98,26 +99,22 @@ def _inputs(data: Data) -> str:
     return "inputs" if data.texts is None else "text"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _check_units(data: Data, units: np.ndarray) -> None:
     count = int(units.max()) + 1
     unit = "distinct row" if data.groups is None else "separate group"
     if count < FOLDS:
         fix = "Add more varied rows" if data.groups is None else "Use finer groups, or leave out --group"
         raise InputError(
-            f"The data has {_counted(count, unit)} once duplicates are joined; five folds need 5. {fix}."
+            f"The data has {counted(count, unit)} once duplicates are joined; five folds need 5. {fix}."
         )
     if data.task == "regression":
         return
     spread = np.bincount(np.unique(data.y * count + units) // count, minlength=len(data.classes))
     if spread[rarest := int(spread.argmin())] < FOLDS:
         size = int(np.count_nonzero(data.y == rarest))
-        has = _counted(size, "row") if size < FOLDS else f"only {_counted(int(spread[rarest]), unit)}"
+        has = counted(size, "row") if size < FOLDS else f"only {counted(int(spread[rarest]), unit)}"
         raise InputError(
-            f'Class "{data.classes[rarest]}" has {has}; five folds need 5. '
+            f'Class "{shown(data.classes[rarest])}" has {has}; five folds need 5. '
             "Merge it with another class or remove it."
         )
 
@@ -133,10 +130,10 @@ def _check_folds(data: Data, kept: np.ndarray, folds: np.ndarray) -> None:
     if held.all():
         return
     code = int(held.min(axis=1).argmin())
-    name = data.classes[code]
+    name = shown(data.classes[code])
     if capped:
         raise InputError(
-            f'Class "{name}" keeps {_counted(int(held[code].sum()), "row")} of {len(kept):,} under the cap, '
+            f'Class "{name}" keeps {counted(int(held[code].sum()), "row")} of {len(kept):,} under the cap, '
             "and is not in all five folds. Raise --rows, or merge it with another class."
         )
     raise InputError(
@@ -157,6 +154,6 @@ def _check_blocks(data: Data, kept: np.ndarray, folds: np.ndarray) -> None:
         return
     if vanished := np.setdiff1d(data.y, y).tolist():
         raise InputError(
-            f'Class "{data.classes[vanished[0]]}" has no row among the {len(kept):,} that are kept. '
+            f'Class "{shown(data.classes[vanished[0]])}" has no row among the {len(kept):,} that are kept. '
             "Raise --rows, or merge it with another class."
         )

@@ -15,7 +15,8 @@ class Origin:
     Attributes:
         notes: Lines for the look at the data.
         mark: The file's decimal mark, or None where nothing tells.
-        rows: Each row's number in the file.
+        rows: The number by which a user finds each row: a spreadsheet's for CSV and Excel files, and the line
+            for JSON Lines. Other files, and data frames, count from 1.
     """
 
     notes: tuple[str, ...]

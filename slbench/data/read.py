@@ -3,11 +3,9 @@
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from slbench.data import limits
-from slbench.data.origin import Origin
 from slbench.data.wording import shown
 from slbench.errors import InputError, one_line
 
@@ -59,12 +57,3 @@ def read_table(path: Path) -> pd.DataFrame:
     except Exception as error:  # Each library has its own errors for a damaged file.
         raise InputError(f'Cannot read "{shown(path.name, 60)}". {shown(one_line(error), 400)}') from error
     return table
-
-
-def file_rows(table: pd.DataFrame) -> np.ndarray:
-    """The number by which a user finds each row of `read_table`'s result.
-
-    It is the row that a spreadsheet shows for CSV and Excel files, where the first data row is usually 2,
-    and the line for JSON Lines. Other files, and data frames, count their rows from 1.
-    """
-    return Origin.of(table).rows

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -215,3 +217,10 @@ def test_impossible_folds_are_refused_in_one_line(data, rows, message):
     with pytest.raises(InputError, match=message) as refusal:
         assign_folds(data, rows)
     assert "\n" not in str(refusal.value)
+
+
+def test_a_class_is_named_without_its_control_characters():
+    data = replace(made_data(shuffled_classes([990, 10])), classes=("usual", "two\nlines\x1b[2J"))
+    with pytest.raises(InputError, match="two lines") as refusal:
+        assign_folds(data, 100)
+    assert str(refusal.value).isprintable()

@@ -7,8 +7,9 @@ import pytest
 from slbench import InputError
 from slbench.data import limits
 from slbench.data.model import Roles
+from slbench.data.origin import Origin
 from slbench.data.prepare import prepare
-from slbench.data.read import file_rows, read_table
+from slbench.data.read import read_table
 
 rng = np.random.default_rng(0)
 CLEAN = pd.DataFrame(
@@ -88,9 +89,10 @@ def test_prepared_rows_keep_their_numbers_in_the_file(tmp_path):
 def test_file_rows_are_those_of_a_spreadsheet(tmp_path):
     table = read_table(saved(tmp_path, 'Title\n\na,b\n1,"two\nlines"\n\n3,x\n'))
     assert table.index.equals(pd.RangeIndex(2))
-    assert file_rows(table).tolist() == [4, 6]
-    assert file_rows(read_table(saved(tmp_path, '{"a": 1}\n\n{"a": 2}\n', "t.jsonl"))).tolist() == [1, 3]
-    assert file_rows(CLEAN.iloc[5:8]).tolist() == [1, 2, 3]
+    assert Origin.of(table).rows.tolist() == [4, 6]
+    records = read_table(saved(tmp_path, '{"a": 1}\n\n{"a": 2}\n', "t.jsonl"))
+    assert Origin.of(records).rows.tolist() == [1, 3]
+    assert Origin.of(CLEAN.iloc[5:8]).rows.tolist() == [1, 2, 3]
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,7 @@ def test_repeated_and_empty_names(read):
         ("Très bon café, déjà vu à Noël", "cp1252"),
         ("Größe für 5 € über Maß", "cp1252"),
         ("Очень хороший товар, всем советую", "cp1251"),
+        ("Łódź", "utf-8"),  # its bytes make likelier letters in Windows-1251
         ("とても良い 👍🏽", "utf-16"),
         ("Ã©§¶•ªº¿¡ ╔═╗ \x1b[31m ☃☃☃ Ǆǅǆ", "utf-8"),
     ],
