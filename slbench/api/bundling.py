@@ -61,7 +61,7 @@ def score_run(planned: PlannedCell, run: CellRun, margin: float) -> tuple[Cell, 
         scores={name: result.scores for name, result in finished.items() if result.scores is not None},
     )
     unscored = {head.name: _head_result(head, run, head.name in planned.extras) for head in plan.heads}
-    heads, summary = score_cell(predictions, unscored, problem.metric, margin)
+    heads, summary, _ = score_cell(predictions, unscored, problem.metric, margin)
     first = next(iter(finished.values()), None)
     feature_seconds = run.search.feature_seconds | (first.tuned.feature_seconds if first else {})
     cell = Cell(

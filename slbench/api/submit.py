@@ -3,20 +3,16 @@
 import getpass
 import os
 import subprocess
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from slbench.api.options import Options, listed
 from slbench.api.report import Report
 from slbench.api.run import kept
 from slbench.api.study import Study
-from slbench.cache import Cache
 from slbench.errors import InputError, unknown
-from slbench.home import home
 from slbench.registry import Suite, find_suite
 from slbench.report.output import note
 from slbench.results.board import Board, add_submission, check_submittable
@@ -77,16 +73,6 @@ def submit(
                 add_submission(place, _signed(bundle, found, statements), replace, found)
             )
     return report
-
-
-def run_suite(spec: str, suite: Suite, extra_heads: Sequence[str] = (), fresh: bool = False) -> Bundle:
-    """A suite's bundle for one spec. With `fresh`, nothing comes from the cache."""
-    home().mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="rerun-", dir=home(), ignore_cleanup_errors=True) as scratch:
-        study = Study(
-            [spec], suite, Options.of(with_heads=extra_heads), Cache(Path(scratch) if fresh else None)
-        )
-        return _signed(study.run(note, advise=False).bundles[0], suite, {})
 
 
 def _signed(bundle: Bundle, suite: Suite, statements: dict[str, Any]) -> Bundle:

@@ -1,6 +1,7 @@
 """Check that submissions are consistent, and with --rerun that they reproduce."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,7 @@ def main(args: Namespace) -> int:
     from slbench.report.table import counted
     from slbench.results.board import Board
     from slbench.results.maintenance import record_reference
+    from slbench.results.parallel import spread
     from slbench.results.targets import board_problems, find_targets
     from slbench.results.verification import verify
 
@@ -51,14 +53,14 @@ def main(args: Namespace) -> int:
 
     passed: dict[Board, set[str]] = {}
     failures = 0
-    for target in targets:
-        suites = target.board.suites()[0]
-        checked = verify(target.folder, suites)
-        state, reasons = "consistent" if checked.bundle else "FAILED", checked.reasons
-        if checked.bundle:
+    suites = {board: board.suites()[0] for board in {target.board for target in targets}}
+    verifications = spread([partial(verify, target.folder, suites[target.board]) for target in targets])
+    for target, checked in zip(targets, verifications, strict=True):
+        state, reasons = "consistent" if checked.manifest else "FAILED", checked.reasons
+        if checked.manifest:
             passed.setdefault(target.board, set()).add(checked.hash)
             if args.rerun:
-                suite = suites[checked.bundle.manifest.suite or ""]
+                suite = suites[target.board][checked.manifest.suite or ""]
                 state, reasons = _rerun(
                     checked, suite, target.board if target.is_on_board else None, args.tolerance
                 )
@@ -80,16 +82,15 @@ def main(args: Namespace) -> int:
 def _rerun(
     checked: "Verification", suite: "Suite", board: "Board | None", tolerance: float
 ) -> tuple[str, list[str]]:
-    from slbench.api.submit import run_suite
+    from slbench.api.rerun import run_again
     from slbench.results.maintenance import record_reproduction
-    from slbench.results.rerun import check_rerunnable, extra_heads, largest_difference
+    from slbench.results.rerun import check_rerunnable, largest_difference
 
-    assert checked.bundle
-    manifest = checked.bundle.manifest
+    manifest = checked.manifest
+    assert manifest
     try:
         check_rerunnable(manifest)
-        again = run_suite(manifest.representation, suite, extra_heads(manifest), fresh=True)
-        largest, where = largest_difference(manifest, again.manifest)
+        largest, where = largest_difference(manifest, run_again(manifest, suite))
     except InputError as error:
         return "NOT RERUN", [str(error)]
     if board:

@@ -11,6 +11,18 @@ from pathlib import Path
 from slbench.errors import InputError
 
 DEVICE = re.compile(r"cpu|mps|cuda(:\d+)?")
+# The environment of a process that is one of several, each with a core.
+ONE_THREAD = dict.fromkeys(
+    (
+        "MKL_NUM_THREADS",
+        "NUMEXPR_NUM_THREADS",
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "RAYON_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+    ),
+    "1",
+)
 
 
 def cores() -> int:

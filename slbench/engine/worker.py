@@ -13,19 +13,9 @@ from typing import IO, Protocol, cast
 import cloudpickle
 
 from slbench.cache import Cache
+from slbench.engine.machine import ONE_THREAD
 from slbench.engine.tasks import LOADING_SECONDS, Failure, Phase, Task
 
-_ONE_THREAD = dict.fromkeys(
-    (
-        "MKL_NUM_THREADS",
-        "NUMEXPR_NUM_THREADS",
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "RAYON_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-    ),
-    "1",
-)
 # glibc would hand every large temporary array back to the kernel and fault it in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 # A new interpreter that never imports the user's script, which therefore needs no `__main__` guard.
@@ -108,7 +98,7 @@ class Worker:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     start_new_session=True,
-                    env={"PYTHONHASHSEED": "0", **_KEEP_MEMORY, **os.environ, **_ONE_THREAD},
+                    env={"PYTHONHASHSEED": "0", **_KEEP_MEMORY, **os.environ, **ONE_THREAD},
                 )
             return self._process
 

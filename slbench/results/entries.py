@@ -12,7 +12,7 @@ from slbench.results.database import Connection, Row, literal, select
 from slbench.results.layout import MANIFEST
 from slbench.results.rows import describe
 from slbench.results.schema import Manifest
-from slbench.results.scoring import packed_draws
+from slbench.results.scoring import score_cell
 from slbench.results.standings import names_suite
 
 
@@ -48,7 +48,10 @@ class Entry:
         bundle = read_bundle(self.folder or Path())
         scored = [cell for cell in bundle.manifest.cells if cell.status == "complete"]
         try:
-            return {cell.dataset: packed_draws(bundle.predictions[cell.dataset], cell) for cell in scored}
+            return {
+                c.dataset: score_cell(bundle.predictions[c.dataset], c.heads, c.metric, c.margin).draws
+                for c in scored
+            }
         except KeyError as error:
             raise InputError(f"{self.folder} has no predictions to score for {error}.") from error
 

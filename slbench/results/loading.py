@@ -3,6 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from slbench.results.board import Board
 from slbench.results.bundle import read_manifest
 from slbench.results.database import Connection, Row, connect, insert, literal, storable
 from slbench.results.layout import digest, slug
+from slbench.results.parallel import spread
 from slbench.results.ranked import Vouched, rank_board, read_contenders
 from slbench.results.records import Records, read_records
-from slbench.results.scoring import packed_draws
 from slbench.results.snapshot import PublicEntry, read_snapshot
 from slbench.results.store import PUBLIC, Survey, key
 from slbench.results.verification import verify
@@ -37,10 +38,11 @@ def load(survey: Survey) -> None:
 
     with connect() as connection:
         new = sorted(loaders.keys() - _known(connection, board))
-    for start in range(0, len(new), BATCH):
-        if survey.board and len(new) > BATCH:
-            print(f"Verifying submissions: {start} of {len(new)}", file=sys.stderr)
-        _write(board, {run: loaders[run]() for run in new[start : start + BATCH]})
+    with closing(spread([loaders[run] for run in new])) as loaded:
+        for start in range(0, len(new), BATCH):
+            if survey.board and len(new) > BATCH:
+                print(f"Verifying submissions: {start} of {len(new)}", file=sys.stderr)
+            _write(board, {run: next(loaded) for run in new[start : start + BATCH]})
 
     standings: list[Row] = []
     if vouched:
@@ -102,12 +104,11 @@ def _run(folder: Path) -> Loaded:
 def _submission(folder: Path, board: Board, suites: Mapping[str, Suite]) -> Loaded:
     def read() -> Loaded:
         checked = verify(folder, suites)
-        if not checked.bundle:
+        if not checked.manifest:
             more = len(checked.reasons) - _REASONS_SHOWN
             raise InputError(" ".join([*checked.reasons[:_REASONS_SHOWN], *[f"({more} more)"] * (more > 0)]))
-        manifest, predictions = checked.bundle.manifest, checked.bundle.predictions
-        draws = {cell.dataset: packed_draws(predictions[cell.dataset], cell) for cell in manifest.cells}
-        return {"bundle": checked.hash} | rows.describe(manifest), list(rows.details(manifest, draws))
+        row = {"bundle": checked.hash} | rows.describe(checked.manifest)
+        return row, list(rows.details(checked.manifest, checked.draws))
 
     path = folder.relative_to(board.folder).as_posix()
     return _alone(read, {"origin": "board", "path": storable(path), "entry": storable(folder.name)})

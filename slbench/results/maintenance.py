@@ -79,6 +79,6 @@ def _ranked(board: Board) -> list[dict]:
 
 
 def _suite(checked: Verification) -> str:
-    if not (checked.bundle and checked.bundle.manifest.suite):
+    if not (checked.manifest and checked.manifest.suite):
         raise InputError(f"{checked.folder} is not consistent, so nothing can be recorded for it.")
-    return checked.bundle.manifest.suite
+    return checked.manifest.suite

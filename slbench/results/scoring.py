@@ -1,43 +1,40 @@
 """Scores from predictions: the one place, for a run and for its verification alike."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from slbench.results.schema import Cell, HeadResult, Summary
-from slbench.stats.bootstrap import replicates
+from slbench.results.schema import HeadResult, Summary
 from slbench.stats.gap import Sides, fold_scores, summarise
 from slbench.stats.predictions import Predictions
 
 DRAW_TYPE = "<f4"
 
 
+class Scored(NamedTuple):
+    """`draws` has each side's best score in every bootstrap draw, as the database holds them."""
+
+    heads: dict[str, HeadResult]
+    summary: Summary
+    draws: dict[str, bytes | None]
+
+
 def score_cell(
     predictions: Predictions, heads: Mapping[str, HeadResult], metric: str, margin: float
-) -> tuple[dict[str, HeadResult], Summary]:
+) -> Scored:
     """The heads with their `mean` and `folds`, and the cell's summary.
 
     Extra heads are scored but take no side. A side with a failed head has no best score, so there is no Δ.
     """
+    gap = summarise(predictions, metric, _sides(heads), margin)
     scored = {}
     for name, head in heads.items():
-        folds = [] if head.error else fold_scores(predictions, metric, name)
+        folds = [] if head.error else gap.by_fold.get(name) or fold_scores(predictions, metric, name)
         mean = sum(folds) / len(folds) if folds else None
         scored[name] = head.model_copy(update={"mean": mean, "folds": folds})
-    return scored, Summary(**asdict(summarise(predictions, metric, _sides(heads), margin)))
-
-
-def packed_draws(predictions: Predictions, cell: Cell) -> dict[str, bytes | None]:
-    """For each side, its best score in every bootstrap draw, as the database holds them."""
-
-    def pack(heads: Sequence[str]) -> bytes | None:
-        if not heads:
-            return None
-        # R² has no floor, and float32 has one.
-        best = replicates(predictions, cell.metric, heads).max(axis=1).clip(-1e30, None)
-        return best.astype(DRAW_TYPE).tobytes()
-
-    sides = _sides(cell.heads)
-    return {"linear": pack(sides.linear), "nonlinear": pack(sides.nonlinear)}
+    # R² has no floor, and float32 has one.
+    packed = {side: best.clip(-1e30, None).astype(DRAW_TYPE).tobytes() for side, best in gap.draws.items()}
+    summary = Summary(**{name: getattr(gap, name) for name in Summary.model_fields})
+    return Scored(scored, summary, {side: packed.get(side) for side in ("linear", "nonlinear")})
 
 
 def _sides(heads: Mapping[str, HeadResult]) -> Sides:

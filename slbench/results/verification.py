@@ -1,7 +1,7 @@
 """Is a submission consistent? Decided from its files alone: nothing that it names is imported or run."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isclose
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,11 @@ import numpy as np
 
 from slbench.errors import InputError, one_line
 from slbench.registry import FOLDS, Suite, find_protocol
-from slbench.results.bundle import Bundle, content_hash, read_manifest, with_predictions
+from slbench.results.bundle import content_hash, read_manifest, with_predictions
 from slbench.results.layout import slug
 from slbench.results.rules import broken_rules
 from slbench.results.schema import Cell, Manifest
-from slbench.results.scoring import score_cell
+from slbench.results.scoring import Scored, score_cell
 from slbench.stats.metrics import METRICS
 from slbench.stats.predictions import Predictions, folds_fingerprint
 
@@ -24,12 +24,13 @@ TOLERANCE = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Verification:
-    """A consistent submission has a `bundle`, with its content hash, and no `reasons`."""
+    """A consistent submission has no `reasons`, but a manifest, a content hash and each cell's draws."""
 
     folder: Path
     reasons: list[str]
-    bundle: Bundle | None = None
+    manifest: Manifest | None = None
     hash: str = ""
+    draws: dict[str, dict[str, bytes | None]] = field(default_factory=dict)
 
 
 def verify(folder: Path, suites: Mapping[str, Suite]) -> Verification:
@@ -46,14 +47,15 @@ def verify(folder: Path, suites: Mapping[str, Suite]) -> Verification:
         ]
         if reasons:
             return Verification(folder, reasons)
-        bundle = with_predictions(manifest, folder)
+        bundle, draws = with_predictions(manifest, folder), {}
         for cell in manifest.cells:
-            predictions = bundle.predictions.get(cell.dataset)
-            found = list(_unfounded(cell, predictions)) or list(_miscounted(cell, predictions))
+            if not (found := list(_unfounded(cell, bundle.predictions.get(cell.dataset)))):
+                scored = score_cell(bundle.predictions[cell.dataset], cell.heads, cell.metric, cell.margin)
+                found, draws[cell.dataset] = list(_miscounted(cell, scored)), scored.draws
             reasons += [f"{cell.dataset}: {reason}" for reason in found]
         if reasons:
             return Verification(folder, reasons)
-        return Verification(folder, [], bundle, content_hash(folder))
+        return Verification(folder, [], manifest, content_hash(folder), draws)
     except Exception as error:  # whatever a submission's values provoke, it fails alone
         return Verification(folder, [one_line(error)])
 
@@ -85,13 +87,12 @@ def _unfounded(cell: Cell, predictions: Predictions | None) -> Iterator[str]:
             yield f"head {name} predicts a class that no row has."
 
 
-def _miscounted(cell: Cell, predictions: Any) -> Iterator[str]:
-    heads, summary = score_cell(predictions, cell.heads, cell.metric, cell.margin)
-    for name, head in heads.items():
-        for field in ("mean", "folds"):
-            yield from _differs(f"{name}'s {field}", getattr(cell.heads[name], field), getattr(head, field))
-    for field, value in summary:
-        yield from _differs(field, getattr(cell.summary, field), value)
+def _miscounted(cell: Cell, scored: Scored) -> Iterator[str]:
+    for name, head in scored.heads.items():
+        for part in ("mean", "folds"):
+            yield from _differs(f"{name}'s {part}", getattr(cell.heads[name], part), getattr(head, part))
+    for part, value in scored.summary:
+        yield from _differs(part, getattr(cell.summary, part), value)
 
 
 def _differs(what: str, stated: Any, computed: Any) -> Iterator[str]:

@@ -29,7 +29,7 @@ def resampled_scores(predictions: Predictions, metric: str, outputs: Sequence[np
     Units are drawn from all folds at once, so a fold that is one group still varies. Each fold's ratios are
     first scaled to a fixed denominator, which makes their pooled ratio the mean fold score.
     """
-    folds = predictions.tested_folds()
+    folds = predictions.tested_folds
     bin_of, bin_sizes = _bins(predictions)
     weights = _weights(len(bin_sizes))
     stretch = METRICS[metric].samples * _few_units_factor(bin_sizes)

@@ -29,6 +29,8 @@ class Gap:
         error_share: Δ / (1 − linear), where the linear head makes any error.
         delta_selected: Δ with each side's head picked, fold by fold, on the inner splits.
         rows_to_settle: Roughly how many rows would settle an inconclusive verdict.
+        by_fold: The fold scores of the sides' heads.
+        draws: For each side that has heads, its best score in every bootstrap draw.
     """
 
     constant: float
@@ -42,6 +44,8 @@ class Gap:
     delta_selected: float | None = None
     verdict: Verdict | None = None
     rows_to_settle: int | None = None
+    by_fold: Mapping[str, list[float]] = field(default_factory=dict, compare=False)
+    draws: Mapping[str, np.ndarray] = field(default_factory=dict, compare=False)
 
 
 def fold_scores(predictions: Predictions, metric: str, head: str) -> list[float]:
@@ -55,6 +59,9 @@ def summarise(predictions: Predictions, metric: str, sides: Sides, margin: float
     by_fold = {head: fold_scores(predictions, metric, head) for head in heads}
     means = {head: float(np.mean(scores)) for head, scores in by_fold.items()}
     constant = _constant_output(predictions, metric)
+    outputs = [*(scored_output(predictions, metric, head) for head in heads), constant]
+    draws = resampled_scores(predictions, metric, outputs)
+    by_side = {"linear": draws[:, : len(sides.linear)], "nonlinear": draws[:, len(sides.linear) : -1]}
     # A tie goes to the first name, so that the order of the heads does not matter.
     linear_head = max(sorted(sides.linear), key=means.__getitem__, default=None)
     nonlinear_head = max(sorted(sides.nonlinear), key=means.__getitem__, default=None)
@@ -64,17 +71,15 @@ def summarise(predictions: Predictions, metric: str, sides: Sides, margin: float
         linear_head=linear_head,
         nonlinear=None if nonlinear_head is None else means[nonlinear_head],
         nonlinear_head=nonlinear_head,
+        by_fold=by_fold,
+        draws={side: own.max(axis=1) for side, own in by_side.items() if own.size},
     )
     if gap.linear is None or gap.nonlinear is None:
         return gap
 
-    outputs = [*(scored_output(predictions, metric, head) for head in heads), constant]
-    draws = resampled_scores(predictions, metric, outputs)
-    linear_draws = draws[:, : len(sides.linear)].max(axis=1)
-    nonlinear_draws = draws[:, len(sides.linear) : -1].max(axis=1)
     rows = scored_rows(predictions)
     delta = gap.nonlinear - gap.linear
-    bounds = interval(delta, nonlinear_draws - linear_draws, rows)
+    bounds = interval(delta, gap.draws["nonlinear"] - gap.draws["linear"], rows)
 
     blind, blind_draws = gap.constant, draws[:, -1]
     if METRICS[metric].tunes_offsets:
@@ -101,7 +106,7 @@ def _constant_output(predictions: Predictions, metric: str) -> np.ndarray:
         return np.zeros((len(target), max(int(target.max()) + 1, 2)), dtype=np.float32)
     regression, in_time = METRICS[metric].task == "regression", folds.min() < 0
     output = np.zeros(len(target), dtype=np.float64 if regression else np.int64)
-    for rows in predictions.tested_folds():
+    for rows in predictions.tested_folds:
         fold = folds[rows[0]]
         training = target[folds < fold if in_time else folds != fold]
         output[rows] = training.mean() if regression else np.bincount(training).argmax()
@@ -110,7 +115,7 @@ def _constant_output(predictions: Predictions, metric: str) -> np.ndarray:
 
 def _guessing_score(predictions: Predictions) -> float:
     """1/classes: the balanced accuracy or macro F1 of blind guesses, which can beat a constant's."""
-    classes = [np.count_nonzero(np.bincount(predictions.target[rows])) for rows in predictions.tested_folds()]
+    classes = [np.count_nonzero(np.bincount(predictions.target[rows])) for rows in predictions.tested_folds]
     return float(np.mean(1 / np.array(classes)))
 
 

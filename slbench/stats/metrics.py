@@ -129,7 +129,7 @@ def score(metric: str, target: np.ndarray, predicted: np.ndarray) -> float:
     tally = Tally(np.zeros(len(target), dtype=np.int64), 1, count_classes(metric, target, predicted))
     (numerators,), (denominators,) = METRICS[metric].ratios(target, predicted, tally)
     counted = denominators > 0
-    return float(np.mean(numerators[counted] / denominators[counted]))
+    return float((numerators[counted] / denominators[counted]).mean())
 
 
 def count_classes(metric: str, target: np.ndarray, predicted: np.ndarray) -> int:
@@ -144,7 +144,7 @@ def scored_output(predictions: Predictions, metric: str, head: str) -> np.ndarra
 
 def scores_by_fold(predictions: Predictions, metric: str, predicted: np.ndarray) -> list[float]:
     """The score on each tested fold."""
-    return [score(metric, predictions.target[rows], predicted[rows]) for rows in predictions.tested_folds()]
+    return [score(metric, predictions.target[rows], predicted[rows]) for rows in predictions.tested_folds]
 
 
 def mean_score(predictions: Predictions, metric: str, head: str) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
 
 import numpy as np
@@ -28,6 +29,7 @@ class Predictions:
     heads: Mapping[str, np.ndarray]
     scores: Mapping[str, np.ndarray] = field(default_factory=dict)
 
+    @cached_property
     def tested_folds(self) -> list[np.ndarray]:
         """The positions of each tested fold's rows, in the order of the folds."""
         positions = (np.flatnonzero(self.folds == fold) for fold in range(int(self.folds.max()) + 1))

@@ -1,5 +1,5 @@
 import os
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,7 @@ def test_round_trip_is_exact_and_names_never_become_paths(folder):
     again = read_bundle(folder)
     assert again.manifest == BUNDLE.manifest
     for name, before in BUNDLE.predictions.items():
-        np.testing.assert_equal(vars(again.predictions[name]), vars(before))
+        np.testing.assert_equal(asdict(again.predictions[name]), asdict(before))
     assert os.listdir(folder.parent) == ["bundle"]  # noqa: PTH208
 
 

@@ -4,10 +4,11 @@ import subprocess
 import sys
 
 import duckdb
+import psutil
 import pytest
 
 from slbench import InputError
-from slbench.results import database, loading
+from slbench.results import database, loading, parallel
 from slbench.results.board import Board, add_submission
 from slbench.results.query import query
 from slbench.results.standings import read_leaderboard
@@ -46,6 +47,18 @@ def test_readers_at_once_agree_and_a_loaded_board_needs_nothing_heavy(board):
     assert "pandas" not in first[2] + second[2]
     for options in ([], ["--dataset", "pets", "--by", "head"]):
         assert start(*options).communicate()[0].endswith("\n.")
+
+
+def test_many_submissions_are_verified_in_other_processes_with_the_same_result(board, monkeypatch):
+    (add_submission(board, make_bundle("pca", (0.8, 0.8))) / "cell-00.parquet").write_bytes(b"cut short")
+    alone = read_leaderboard(board)
+    assert (len(alone.rankings[0].standings), len(alone.problems)) == (2, 1)
+    database.path().unlink()
+    monkeypatch.setattr(parallel, "LEAST_EACH", 1)
+    monkeypatch.setattr("slbench.engine.machine.cores", lambda: 2)
+    monkeypatch.setattr(loading, "verify", None)
+    assert read_leaderboard(board) == alone
+    assert not [child for child in psutil.Process().children() if "popen_loky" in str(child.cmdline())]
 
 
 def test_only_what_changed_is_verified_again(board, monkeypatch):

@@ -116,11 +116,11 @@ def rerun_gives(monkeypatch):
     """Stands in for the engine: reruns return the bundles put in `results`."""
     engine = types.SimpleNamespace(calls=[], results=[])
 
-    def run_suite(spec, suite, extra_heads=(), fresh=False):
-        engine.calls.append((spec, suite.label, list(extra_heads), fresh))
-        return engine.results.pop()
+    def run_again(submitted, suite):
+        engine.calls.append((submitted.representation, suite.label))
+        return engine.results.pop().manifest
 
-    monkeypatch.setitem(sys.modules, "slbench.api.submit", types.SimpleNamespace(run_suite=run_suite))
+    monkeypatch.setitem(sys.modules, "slbench.api.rerun", types.SimpleNamespace(run_again=run_again))
     return engine
 
 
@@ -131,7 +131,7 @@ def state(board):
 def test_a_reproduction_is_recorded_for_that_bundle_alone(board, entry, rerun_gives):
     rerun_gives.results.append(RAW)
     assert command("verify", entry, "--rerun", "--tolerance", 0.002) == 0
-    assert rerun_gives.calls == [("raw", "lab@1", ["lightgbm"], True)]
+    assert rerun_gives.calls == [("raw", "lab@1")]
     assert json.loads((board / "records.json").read_text())["reproduced"]["lab@1/raw"]["tolerance"] == 0.002
     (ranking,) = read_leaderboard(board).rankings
     assert (ranking.reference.state, ranking.reference.reference) == ("reproduced", "recorded")

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -6,6 +5,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit, cross_val_score
 
 from slbench.results.schema import Summary
+from slbench.stats.bootstrap import replicates
 from slbench.stats.gap import Sides, fold_scores, summarise
 from slbench.stats.metrics import METRICS
 from support.made_predictions import made_predictions, with_accuracies
@@ -24,7 +24,8 @@ def test_delta_is_between_the_best_heads_of_each_side():
     assert (gap.constant, gap.delta, gap.error_share) == pytest.approx((0.5, 0.05, 0.25))
     reach = 1.25 * 1.96 * ((0.8 * 0.2 + 0.85 * 0.15) / 5000) ** 0.5
     assert gap.interval == pytest.approx((0.05 - reach, 0.05 + reach), abs=0.12 * reach)
-    assert Summary(**asdict(gap)).model_dump() == asdict(gap)
+    assert vars(gap).keys() - Summary.model_fields.keys() == {"by_fold", "draws"}
+    assert gap.draws["linear"] == pytest.approx(replicates(predictions, "accuracy", ["a", "b"]).max(axis=1))
 
 
 def test_intervals_never_move():

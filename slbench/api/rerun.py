@@ -1,0 +1,22 @@
+"""Running a submission again, for `slbench verify --rerun`."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from slbench.api.options import Options
+from slbench.api.study import Study
+from slbench.cache import Cache
+from slbench.home import home
+from slbench.registry import Suite
+from slbench.report.output import note
+from slbench.results.rerun import extra_heads
+from slbench.results.schema import Manifest
+
+
+def run_again(submitted: Manifest, suite: Suite) -> Manifest:
+    """Nothing comes from the cache."""
+    home().mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="rerun-", dir=home(), ignore_cleanup_errors=True) as scratch:
+        options = Options.of(with_heads=extra_heads(submitted))
+        study = Study([submitted.representation], suite, options, Cache(Path(scratch)))
+        return study.run(note, advise=False).bundles[0].manifest
