@@ -60,7 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return UNFINISHED
     except (OSError, MemoryError) as error:
-        note(f"error: {error or 'Out of memory. Use a sample, with --rows.'}")
+        note(f"error: {str(error) or 'Out of memory. Use a sample, with --rows.'}")
         return UNFINISHED
 
 

@@ -34,3 +34,11 @@ def test_list_and_cache(cli):
     Cache()["key"] = "value"
     assert ": 1 entry" in cli("cache")[1]
     assert ": 0 entries" in cli("cache", "prune")[1]
+
+
+def test_running_out_of_memory_is_named(cli, monkeypatch):
+    def exhausted(_):
+        raise MemoryError
+
+    monkeypatch.setattr(Cache, "usage", exhausted)
+    assert cli("cache") == (1, "", "error: Out of memory. Use a sample, with --rows.\n")
