@@ -1,26 +1,28 @@
-"""Time `slbench leaderboard` on a board of synthetic submissions, against `python -c "import duckdb"`.
+"""Time the commands on a board of synthetic submissions, against `python -c "import duckdb"`.
 
     python benchmarks/board.py [--entries 500] [--keep DIR]
 
-The bars, once the board is loaded: under a second, and at most five times the import.
+The bars: `site` under a minute; once the board is loaded, `leaderboard` under a second and five times the import.
 """
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from timing import SLBENCH, timed
 
 from slbench.results.board import add_submission
 from support.bundles import make_board, make_bundle
 
 PROTOCOL = "standard@1"
-SLBENCH = [sys.executable, "-c", "import sys; from slbench.cli.main import main; sys.exit(main())"]
+LOADED = (
+    *("leaderboard --top 0", "leaderboard --format csv", "leaderboard --dataset synthetic-0"),
+    *("leaderboard --by head", "show entry-1", "compare raw entry-1", "verify", "site --out loaded"),
+)
 
 
 def submit(board: Path, number: int, options: dict) -> None:
@@ -28,38 +30,30 @@ def submit(board: Path, number: int, options: dict) -> None:
     add_submission(board, make_bundle(f"entry-{number}" if number else "raw", (linear, 0.9), **options))
 
 
-def seconds(command: list[str], repeats: int = 1) -> tuple[float, float]:
-    """The median wall-clock and CPU seconds. Windows reports no CPU time for other processes."""
-    runs = []
-    for _ in range(repeats):
-        start, before = time.perf_counter(), os.times()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        runs.append((time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])))
-    wall, cpu = map(statistics.median, zip(*runs, strict=True))
-    return wall, cpu
-
-
 def main(args: argparse.Namespace, folder: Path) -> int:
-    os.environ["SLBENCH_HOME"] = str(folder / "home")
     datasets = {f"synthetic-{n}": "r2" if n % 3 == 2 else "accuracy" for n in range(args.datasets)}
     options = {"datasets": datasets, "rows": args.rows, "protocol": PROTOCOL}
     board = make_board(folder / "board", **options)
     for number in range(args.entries - 1):
         submit(board, number, options)
 
-    show = [*SLBENCH, "leaderboard", "--board", str(board)]
-    timings = {"first load, verifying all": seconds(show)}
+    def seconds(command: list, repeats: int = 1) -> float:
+        return statistics.median(timed(command, folder / "home", folder)[0] for _ in range(repeats))
+
+    def slbench(words: str, repeats: int = 1) -> float:
+        return seconds([*SLBENCH, *words.split(), "--board", board], repeats)
+
+    timings = {"site, verifying all first": slbench("site --out cold")}
     submit(board, args.entries - 1, options)
-    timings["after one more submission"] = seconds(show)
-    timings["import duckdb"] = baseline = seconds([sys.executable, "-c", "import duckdb"], repeats=5)
-    timings["leaderboard"] = loaded = seconds(show, repeats=5)
-    for flags in ("--top 0", "--format csv", "--dataset synthetic-0", "--by head"):
-        timings[f"leaderboard {flags}"] = seconds([*show, *flags.split()], repeats=3)
+    timings["after one more submission"] = slbench("leaderboard")
+    timings["import duckdb"] = unit = seconds([sys.executable, "-c", "import duckdb"], repeats=5)
+    timings["leaderboard"] = loaded = slbench("leaderboard", repeats=5)
+    timings |= {words: slbench(words) for words in LOADED}
 
     print(f"{args.entries} submissions, each of {args.datasets} datasets of {args.rows} rows")
-    for name, (wall, cpu) in timings.items():
-        print(f"{name:<36}{wall:8.2f} s{wall / baseline[0]:8.1f}×{cpu:8.2f} s of CPU")
-    return int(loaded[0] > min(1.0, 5 * baseline[0]))
+    for name, taken in timings.items():
+        print(f"{name:<36}{taken:8.2f} s{taken / unit:8.1f}×")
+    return int(loaded > min(1.0, 5 * unit) or timings["site, verifying all first"] > 60)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+from timing import SLBENCH
 
 
 def synthetic(rows: int, path: Path) -> list[str]:
@@ -35,7 +36,7 @@ def measure(dataset: str, rows: int, options: list[str], folder: Path) -> dict[s
         if dataset == "synthetic"
         else ["--on", dataset, "--rows", str(rows)]
     )
-    command = [sys.executable, "-m", "slbench", "run", *on, *options]
+    command = [*SLBENCH, "run", *on, *options]
     began, peak = time.perf_counter(), 0
     environment = {**os.environ, "SLBENCH_HOME": str(folder)}
     run = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL)
