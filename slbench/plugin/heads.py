@@ -11,7 +11,7 @@ from slbench.plugin.components import Head, Task
 from slbench.plugin.library import Library, as_json, blaming
 from slbench.plugin.spec import Part, parse
 from slbench.plugin.target import Target
-from slbench.plugin.unpackaged import declare_head
+from slbench.plugin.unpackaged import Undeclared, declare_head
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,16 @@ class ResolvedHead:
     device: str
     identity: str
     cost: Callable[[int, int, int], float] | None = None
+    undeclared: bool = False
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the user should hear before a run."""
+        remark = (
+            f"{self.name} does not say whether it is linear, so it counts as nonlinear. "
+            "Give it the attribute linear = True, or False."
+        )
+        return [remark] * self.undeclared
 
     @property
     def labels(self) -> list[dict[str, Any]]:
@@ -66,6 +76,7 @@ def resolve_head(
         {key: library.fingerprint(value) for key, value in item.items()} for item in (params, *candidates)
     ]
     identity = make_key(target.identity, values, task, device)
+    undeclared = isinstance(declared, Undeclared)
     return ResolvedHead(
-        name, declared.linear, target, params, candidates, task, device, identity, declared.cost
+        name, declared.linear, target, params, candidates, task, device, identity, declared.cost, undeclared
     )

@@ -1,10 +1,15 @@
+from typing import ClassVar
+
 import pytest
 from sklearn import (
+    calibration,
     compose,
     cross_decomposition,
     ensemble,
     feature_selection,
     linear_model,
+    model_selection,
+    multiclass,
     preprocessing,
     svm,
 )
@@ -13,11 +18,35 @@ from sklearn.decomposition import PCA, KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.kernel_approximation import Nystroem
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
 
 import slbench
-from slbench.plugin.unpackaged import declare_head, declare_representation
+from slbench.cache import Cache
+from slbench.plugin.heads import resolve_head
+from slbench.plugin.library import Library
+from slbench.plugin.unpackaged import Undeclared, declare_head, declare_representation
+from support.components import LeastSquares, Quadratic
+
+
+class Silent(LeastSquares):
+    linear = None
+
+
+class Tuned(linear_model.Ridge):
+    candidates: ClassVar = {"alpha": [1, 10]}
+
+
+class Squaring(linear_model.Ridge):
+    def predict(self, X):
+        return super().predict(X**2)
+
+
+class EitherKernel(svm.SVR):
+    candidates: ClassVar = {"kernel": ["linear", "rbf"]}
+
+
+LOGISTIC, LINEAR_KERNEL = linear_model.LogisticRegression(), svm.SVR(kernel="linear")
 
 
 @pytest.mark.parametrize(
@@ -30,14 +59,46 @@ from slbench.plugin.unpackaged import declare_head, declare_representation
         (LinearDiscriminantAnalysis(), True),
         (make_pipeline(preprocessing.StandardScaler(), PCA(), linear_model.LogisticRegression()), True),
         (GridSearchCV(linear_model.Ridge(), {}), True),
+        (LOGISTIC, True),
+        (Tuned, True),
+        (calibration.CalibratedClassifierCV(), True),
+        (linear_model.RANSACRegressor(), True),
+        (compose.TransformedTargetRegressor(linear_model.Ridge()), True),
+        (feature_selection.RFECV(LOGISTIC), True),
+        (multiclass.OneVsOneClassifier(LOGISTIC), True),
+        (model_selection.TunedThresholdClassifierCV(LOGISTIC), True),
+        (GridSearchCV(svm.SVC(), {"kernel": ["linear"], "C": [1, 2]}), True),
+        (GridSearchCV(LINEAR_KERNEL, [{"C": [1]}, {"kernel": ["rbf"]}]), False),
+        (RandomizedSearchCV(make_pipeline(LOGISTIC), {"logisticregression": [LOGISTIC, svm.SVC()]}), False),
+        (EitherKernel(kernel="linear"), False),
+        (calibration.CalibratedClassifierCV(ensemble.RandomForestClassifier()), False),
         (svm.SVC(), False),
         (ensemble.RandomForestClassifier(), False),
-        (make_pipeline(preprocessing.PolynomialFeatures(), linear_model.Ridge()), False),
+        (make_pipeline(preprocessing.PolynomialFeatures(), linear_model.Ridge()), None),
+        (ensemble.BaggingClassifier(LOGISTIC), None),
+        (make_pipeline(PCA(), Silent()), None),
+        (Squaring(), None),
     ],
     ids=str,
 )
 def test_which_side_a_stock_head_is_on(estimator, linear):
-    assert declare_head(estimator, estimator, {}).linear is linear
+    """None: it counts as nonlinear for want of a declaration."""
+    declared = declare_head(estimator, estimator, {})
+    assert (declared.linear, isinstance(declared, Undeclared)) == (bool(linear), linear is None)
+
+
+def test_a_parameter_in_a_spec_decides_the_side():
+    assert not declare_head(LINEAR_KERNEL, LINEAR_KERNEL, {"kernel": "rbf"}).linear
+    assert declare_head(EitherKernel, EitherKernel, {"kernel": "linear"}).linear
+    assert declare_head(LINEAR_KERNEL, LINEAR_KERNEL, {"unlisted": 1}).linear
+    assert LINEAR_KERNEL.kernel == "linear"
+
+
+def test_only_a_head_of_unknown_side_is_remarked_on():
+    given = (Silent, LeastSquares, Quadratic, LOGISTIC, svm.SVC(), "xgboost:XGBClassifier", "knn")
+    heads = [resolve_head(head, Library(Cache()), "classification", 8) for head in given]
+    [remark] = [remark for head in heads for remark in head.remarks]
+    assert remark.startswith("Silent does not say whether it is linear, so it counts as nonlinear.")
 
 
 @pytest.mark.parametrize(
