@@ -8,26 +8,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from slbench.report.latex import latex_number, latex_text, tabular
 from slbench.report.table import Bounded, Spread, Table, printable
-
-_LATEX = str.maketrans(
-    {letter: "\\" + letter for letter in "&%$#_{}"}
-    # Braced, since after \\ or a rule LaTeX takes [ and * for the start of an argument.
-    | {letter: "{" + letter + "}" for letter in "[]*"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"|": r"\textbar{}", "<": r"\textless{}", ">": r"\textgreater{}"}
-    | {
-        "Δ": r"$\Delta$",
-        "±": r"$\pm$",
-        "²": r"$^2$",
-        "−": "$-$",
-        "–": "--",
-        "†": r"\dag{}",
-        "↓": r"$\downarrow$",
-        "✓": r"$\surd$",
-        "·": r"$\cdot$",
-    }
-)
 
 
 def export(tables: Sequence[Table], format: str) -> str:
@@ -86,14 +68,6 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]|~$#]|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
 
 
-def latex_text(text: str) -> str:
-    r"""
-    >>> print(latex_text(r"50% \input{x}"))
-    50\% \textbackslash{}input\{x\}
-    """
-    return printable(text).translate(_LATEX)
-
-
 def _cells(table: Table, escape: Callable[[str], str], numeric: Callable[[str], str], bold: str) -> list:
     """The headings, then the rows, escaped."""
     shown = table.displayed()
@@ -115,9 +89,6 @@ def _markdown(table: Table) -> str:
 
 
 def _latex(table: Table) -> str:
-    cells = _cells(table, latex_text, lambda text: latex_text(text.replace("-", "−")), r"\textbf{%s}")
-    headings, *rows = (" & ".join(line) + r" \\" for line in cells)
+    cells = _cells(table, latex_text, latex_number, r"\textbf{%s}")
     alignment = "".join("r" if table.is_numeric(at) else "l" for at in table.displayed())
-    comments = [f"% {latex_text(line)}" for line in (table.title, *table.notes) if line]
-    body = [r"\toprule", headings, r"\midrule", *rows, r"\bottomrule"]
-    return "\n".join([*comments, rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", ""])
+    return tabular(cells, alignment, [table.title, *table.notes])

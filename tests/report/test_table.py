@@ -74,8 +74,22 @@ def test_text_stays_text_in_csv_and_json(text):
 def test_text_stays_text_in_latex(text):
     row = export([holding(text)], "latex").split("\\midrule\n")[1].split("\n")[0]
     cell = row.removesuffix(r" & $-$1.500 \\")
-    harmless = r"\\[&%$#_{}]|\{[\[\]*]\}|\\text(backslash|asciitilde|asciicircum|bar|less|greater)\{\}"
-    assert not set(re.sub(harmless, "", cell)) & set("\\&%$#_{}~^[")
+    harmless = (
+        r"\\[&%$#_{}]|\{[\[\]*]\}|\\text(backslash|asciitilde|asciicircum|asciigrave|bar|less|greater)\{\}"
+    )
+    harmless += r"|(?<=[-',])\{\}"
+    assert not set(re.sub(harmless, "", cell)) & set("\\&%$#_{}~^[`")
+    assert not re.search("--|''|,,", cell)
+
+
+def test_latex_has_a_stand_in_for_each_character_that_pdflatex_may_lack():
+    assert "begingroup" not in export([SCORES], "latex")
+    before, after = export([holding("α日α")], "latex").split(r"\begin{tabular}")
+    assert re.findall(r"\\detokenize\{(.)\}\\endcsname\{\{\[\}U\+(\w+)", before) == [
+        ("α", "03B1"),
+        ("日", "65E5"),
+    ]
+    assert "α日α &" in after and after.endswith("\\endgroup\n")
 
 
 def test_exports_split_intervals_into_unrounded_fields():
