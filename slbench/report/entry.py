@@ -12,6 +12,12 @@ from slbench.results.rules import encoders
 from slbench.results.schema import Cell, Curve, Figure, Manifest, Search
 
 _FIGURES_SHOWN = 8
+_FOLD_COLUMNS = (
+    *(Column(key, data_only=True) for key in ("dataset", "metric")),
+    *(Column("head"), Column("kind", drop=1), Column("extra", data_only=True), Column("mean")),
+    *(Column(f"fold_{fold}", f"fold {fold}") for fold in range(FOLDS)),
+    *(Column("seconds", number=",.1f", drop=2), Column("error", data_only=True)),
+)
 
 
 def replay_command(manifest: Manifest) -> str | None:
@@ -81,12 +87,6 @@ def means_table(cells: list[Cell]) -> Table:
 
 
 def folds_table(cells: list[Cell]) -> Table:
-    columns = [
-        *(Column(key, data_only=True) for key in ("dataset", "metric")),
-        *(Column("head"), Column("kind", drop=1), Column("extra", data_only=True), Column("mean")),
-        *(Column(f"fold_{fold}", f"fold {fold}") for fold in range(FOLDS)),
-        *(Column("seconds", number=",.1f", drop=2), Column("error", data_only=True)),
-    ]
     rows = [
         (
             *(cell.dataset, cell.metric, name, head.kind, head.extra, head.mean),
@@ -96,19 +96,19 @@ def folds_table(cells: list[Cell]) -> Table:
         for cell in cells
         for name, head in cell.heads.items()
     ]
-    return Table(columns, rows)
+    return Table(_FOLD_COLUMNS, rows)
+
+
+def chosen_table(cell: Cell) -> Table:
+    searches = {"representation": cell.search} | {name: head.search for name, head in cell.heads.items()}
+    chosen = [(name, _chosen(s)) for name, s in searches.items() if s and len(s.candidates) > 1]
+    return Table([Column("tuned"), Column("chosen", "chosen, and in how many folds")], chosen)
 
 
 def detail_tables(cell: Cell) -> list[Table]:
-    searches = {"representation": cell.search} | {name: head.search for name, head in cell.heads.items()}
-    chosen = [(name, _chosen(s)) for name, s in searches.items() if s and len(s.candidates) > 1]
     figures = [(name, _figure(figure)) for name, figure in cell.diagnostics.items()]
-    tables = [
-        folds_table([cell]),
-        Table([Column("tuned"), Column("chosen", "chosen, and in how many folds")], chosen),
-        Table([Column("diagnostic"), Column("value", "in the first fold", number=".4g")], figures),
-    ]
-    return [table for table in tables if table.rows]
+    diagnostics = Table([Column("diagnostic"), Column("value", "in the first fold", number=".4g")], figures)
+    return [table for table in (folds_table([cell]), chosen_table(cell), diagnostics) if table.rows]
 
 
 def _chosen(search: Search) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from slbench.registry import Suite
@@ -10,10 +11,12 @@ from slbench.report.output import note, print_tables
 from slbench.report.table import Column, Table, Value, bounded, counted
 from slbench.results.board import Place
 from slbench.results.standings import Problem, Ranking, Standing, read_leaderboard
+from slbench.results.store import PUBLIC
 
 _NEIGHBOURS = 2
 _LEADERS = 5
 _PROBLEMS = 10
+_EXPORTED = ("supervised", "lossy", "tolerance", "head_seconds", "author", "origin")
 
 _MARKS: dict[str, tuple[str, Callable[[Standing], object]]] = {
     "*": ("reference", lambda s: s.reference),
@@ -71,15 +74,12 @@ def ranking_table(ranking: Ranking, standings: Sequence[Standing] | None = None)
         (Column("encoder", drop=5, data_only=unfilled("encoder")), lambda s: s.encoder),
         (Column("state", drop=6), lambda s: s.state),
         (Column("reference", data_only=True), lambda s: bool(s.reference)),
-        *((Column(field, data_only=True), _getter(field)) for field in _EXPORTED),
+        *((Column(field, data_only=True), attrgetter(field)) for field in _EXPORTED),
         (Column("protocol", data_only=True), lambda s: ranking.protocol),
         (Column("conditions", data_only=True), lambda s: ranking.conditions),
     ]
     rows = [[value(standing) for _, value in columns] for standing in standings]
     return Table([column for column, _ in columns], rows, title(ranking), _notes(ranking, standings))
-
-
-_EXPORTED = ("supervised", "lossy", "tolerance", "head_seconds", "author", "origin")
 
 
 def ranking_tables(rankings: Sequence[Ranking], sort: str = "shortfall", top: int = 0) -> list[Table]:
@@ -156,13 +156,13 @@ def title(ranking: Ranking) -> str:
     return f"{ranking.suite}: {entries} on {scope} ({metrics}; {ranking.protocol})"
 
 
+def is_shadowed(standing: Standing) -> bool:
+    """Whether it is the public snapshot's, on a board that has an entry of the same name."""
+    return standing.entry.startswith(f"{PUBLIC}/")
+
+
 def _label(standing: Standing) -> str:
-    shadowed = standing.entry.startswith("public/")
-    return f"public/{standing.representation}" if shadowed else standing.representation
-
-
-def _getter(field: str) -> Callable[[Standing], Value]:
-    return lambda standing: getattr(standing, field)
+    return f"{PUBLIC}/" * is_shadowed(standing) + standing.representation
 
 
 def _notes(ranking: Ranking, standings: Sequence[Standing]) -> list[str]:

@@ -66,7 +66,7 @@ class Table:
         return [position for position, column in enumerate(self.columns) if not column.data_only]
 
     def is_numeric(self, position: int) -> bool:
-        return not any(isinstance(row[position], str | bool) for row in self.rows)
+        return not any(isinstance(row[position], (str, bool)) for row in self.rows)
 
     def text(self, row: int, position: int) -> str:
         return shown(self.rows[row][position], self.columns[position].number)
@@ -81,6 +81,8 @@ def shown(value: Value, number: str = ".3f") -> str:
     unsigned = "z" + number.removeprefix("+")
     signed = "+" + unsigned if number.startswith("+") else unsigned
     match value:
+        case float():
+            return f"{value:{signed}}"
         case None:
             return "–"
         case bool():
@@ -89,8 +91,6 @@ def shown(value: Value, number: str = ".3f") -> str:
             return f"{mean:{signed}} ± {sd:{unsigned}}"
         case Bounded(centre, low, high):
             return f"{centre:{signed}} [{low:{unsigned}}, {high:{unsigned}}]"
-        case float():
-            return f"{value:{signed}}"
     return printable(str(value))
 
 

@@ -3,8 +3,12 @@
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
+from importlib.metadata import version
 from importlib.resources import files
 
+from slbench.cache import Cache, make_key
+
+_VEGA_ENTRY = "window.vegaEmbed = vegaEmbed;"
 _VEGA_CREDIT = (
     "/*! Vega and Vega-Lite, © University of Washington Interactive Data Lab; D3, © Mike Bostock */\n"
 )
@@ -20,11 +24,8 @@ def table_script() -> str:
 
 @cache
 def plot_script() -> str:
-    import vl_convert
-
-    vega = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
     own = _joined("parts.js", "scatter.js", "spans.js", "grids.js", "figures.js", "draw.js")
-    return f'{_VEGA_CREDIT}(() => {{{vega}}})();\n(() => {{"use strict";\n{own}}})();\n'.replace(
+    return f'{_VEGA_CREDIT}(() => {{{_vega()}}})();\n(() => {{"use strict";\n{own}}})();\n'.replace(
         "</script", r"<\/script"
     )
 
@@ -42,6 +43,16 @@ def policy(inline_script: str | None = None) -> str:
         "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
         f"script-src {scripts} 'unsafe-eval'; style-src {styles} 'unsafe-inline'"
     )
+
+
+def _vega() -> str:
+    """Cached, since bundling it takes longer than all the rest of a small site."""
+    kept, key = Cache(), make_key("vega", _VEGA_ENTRY, version("vl-convert-python"))
+    if (bundle := kept.get(key)) is None:
+        import vl_convert
+
+        bundle = kept[key] = vl_convert.javascript_bundle(_VEGA_ENTRY)
+    return bundle
 
 
 def _joined(*names: str) -> str:

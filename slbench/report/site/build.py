@@ -1,7 +1,9 @@
 """A board as a static site."""
 
+import gc
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +32,19 @@ _COMPARISONS = (
 )
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A large board's manifests are millions of live objects, which the cycle collector would walk many times."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_uncollected()
 def write_site(board: Board, out: Path) -> Leaderboard:
     """Write the site, and return what it shows."""
     found = read_leaderboard(board)
@@ -55,11 +70,10 @@ class _Site:
         for section in self.sections:
             cells = {run: self._cells(section, run) for run in section.whole.standings}
             for view in (section.whole, *section.by_dataset.values()):
-                files |= self._ranking_page(f"{view.path}.html", section, view, cells) | _downloads(view)
+                paths = [f"{view.path}.html", *["index.html"] * (view is self.sections[0].whole)]
+                files |= self._ranking_pages(paths, section, view, cells) | _downloads(view)
             for standing in section.whole.ranking.standings:
                 files |= self._entry_page(section, standing, cells[standing.run])
-            if section is self.sections[0]:
-                files |= self._ranking_page("index.html", section, section.whole, cells)
         return files
 
     def _cells(self, section: Section, run: str) -> list[Cell]:
@@ -67,31 +81,34 @@ class _Site:
         own = {cell.dataset: cell for cell in self.manifests[run].cells}
         return [plots.judged(own[d], view.standings[run].verdict) for d, view in section.by_dataset.items()]
 
-    def _ranking_page(
-        self, path: str, section: Section, view: View, cells: Mapping[str, list[Cell]]
+    def _ranking_pages(
+        self, paths: Sequence[str], section: Section, view: View, cells: Mapping[str, list[Cell]]
     ) -> dict[str, str]:
+        """The same page at each path."""
         ranking = view.ranking
-        subjects = [
-            plots.Subject(
-                standing.representation,
-                [cell for cell in cells[standing.run] if cell.dataset in ranking.metrics],
-                standing.supervised,
-                _root(path) + section.entry_path(standing),
-            )
-            for standing in ranking.standings
-        ]
-        return self._page(
-            path,
-            "ranking.html",
-            section=section,
-            view=view,
+        values = {
+            "section": section,
+            "view": view,
             # Credits are a bundle's own words, so they come from the maintainer's choice where there is one.
-            cells=cells[(ranking.reference or ranking.standings[0]).run],
-            across=_across(ranking.standings),
-            plots=[plot for comparison in _COMPARISONS for plot in comparison(subjects)],
-            head_tables=[head_table(heads) for heads in rank_heads(self.board, ranking)],
-            downloads=DOWNLOADS,
-        )
+            "cells": cells[(ranking.reference or ranking.standings[0]).run],
+            "across": _across(ranking.standings),
+            "head_tables": [head_table(heads) for heads in rank_heads(self.board, ranking)],
+            "downloads": DOWNLOADS,
+        }
+        pages: dict[str, str] = {}
+        for path in paths:
+            subjects = [
+                plots.Subject(
+                    standing.representation,
+                    [cell for cell in cells[standing.run] if cell.dataset in ranking.metrics],
+                    standing.supervised,
+                    _root(path) + section.entry_path(standing),
+                )
+                for standing in ranking.standings
+            ]
+            drawn = [plot for comparison in _COMPARISONS for plot in comparison(subjects)]
+            pages |= self._page(path, "ranking.html", plots=drawn, **values)
+        return pages
 
     def _entry_page(self, section: Section, standing: Standing, cells: list[Cell]) -> dict[str, str]:
         manifest = self.manifests[standing.run]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from math import ceil
 
-from slbench.report.entry import detail_tables
+from slbench.report.entry import chosen_table, folds_table
 from slbench.report.site.plots import Plot
 from slbench.report.table import Table, printable
 from slbench.results.schema import Cell, Curve, Figure
@@ -30,19 +30,19 @@ class Details:
 
 def details(cell: Cell) -> Details:
     best = {cell.summary.linear_head, cell.summary.nonlinear_head}
-    folds, *chosen = detail_tables(cell.model_copy(update={"diagnostics": {}}))
+    folds, chosen = folds_table([cell]), chosen_table(cell)
     bold = {(row, at) for row, name in enumerate(cell.heads) if name in best for at in _named(folds)}
     errors = [f"{name}: {head.error}" for name, head in cell.heads.items() if head.error and not cell.error]
     extras = [f"{name} is an extra head, outside Δ." for name, head in cell.heads.items() if head.extra]
     tables = [
         replace(folds, title="Fold scores", bold=bold, notes=[*errors, *extras]),
-        *(replace(table, title="Chosen candidates") for table in chosen),
+        replace(chosen, title="Chosen candidates"),
     ]
     figures = _titled(cell.diagnostics)
     facts = [(name, figure) for name, figure in figures if isinstance(figure, float | str)]
     drawn = [(name, figure) for name, figure in figures if isinstance(figure, list | dict) and figure]
     plots = [_plot(name, figure) for name, figure in drawn[:MAX_PLOTS]]
-    return Details(cell, tables, facts, plots, len(drawn) - len(plots))
+    return Details(cell, [table for table in tables if table.rows], facts, plots, len(drawn) - len(plots))
 
 
 def _titled(figures: Mapping[str, Figure]) -> list[tuple[str, Figure]]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from slbench.report.leaderboard import place
+from slbench.report.leaderboard import is_shadowed, place
 from slbench.report.table import Table, Value, counted, printable, shown
 from slbench.stats.metrics import METRICS
 
@@ -86,5 +86,5 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"number": number, "counted": counted, "metric": metric_label}
     environment.filters |= {"rows": _rows, "breakable": breakable}
-    environment.globals |= {"place": place, "VERDICTS": VERDICTS}
+    environment.globals |= {"place": place, "is_shadowed": is_shadowed, "VERDICTS": VERDICTS}
     return environment

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from slbench.report.leaderboard import is_shadowed
 from slbench.results.board import Board
 from slbench.results.layout import slug
 from slbench.results.standings import Kind, Leaderboard, Ranking, Standing, read_leaderboard
@@ -35,8 +36,8 @@ class Section:
     by_dataset: Mapping[str, View]
 
     def entry_path(self, standing: Standing) -> str:
-        shadowed = standing.entry.startswith(f"{PUBLIC}/")
-        return f"{self.folder}/entries/{f'{PUBLIC}.' * shadowed}{slug(standing.representation)}.html"
+        prefix = f"{PUBLIC}." * is_shadowed(standing)
+        return f"{self.folder}/entries/{prefix}{slug(standing.representation)}.html"
 
 
 def read_sections(board: Board, rankings: Sequence[Ranking]) -> list[Section]:

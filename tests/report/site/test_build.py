@@ -1,10 +1,12 @@
 import csv
+import gc
 import json
 import re
 import shutil
 
 import pytest
 
+from slbench.report.site import assets
 from slbench.results import board as boards
 from slbench.results.board import add_submission
 from slbench.results.standings import read_leaderboard
@@ -20,6 +22,7 @@ def build(tmp_path):
     def files(*options):
         out = tmp_path / "out"
         assert command("site", "--out", out, *options) == 0
+        assert gc.isenabled()
         for page in out.rglob("*.html"):
             for link in re.findall(r'(?:href|src)="(?!data:|#)([^"#]*)', page.read_text(encoding="utf-8")):
                 assert (page.parent / link).resolve().is_file(), f"{page}: {link}"
@@ -93,4 +96,14 @@ def test_the_public_snapshot_alone_and_beside_an_entry_of_the_same_name(build, t
     assert "snapshot, which has no diagnostics" in entry
     assert f"{S3M.manifest.cells[1].heads['knn'].folds[3]:.3f}" in entry
     add_submission(None, make_bundle("raw", (0.5, 0.5)))
-    assert sum("/entries/" in path for path in build()) == 3
+    files = build()
+    entries = {path.rpartition("/")[2] for path in files if "/entries/" in path}
+    assert entries == {"raw.html", "public.raw.html", "s3m.html"}
+    assert files["index.html"].count(">public</span>") == files["lab@1/index.md"].count("| public/raw |") == 1
+
+
+def test_the_plotting_library_is_bundled_once(monkeypatch):
+    bundled = []
+    monkeypatch.setattr("vl_convert.javascript_bundle", lambda entry: bundled.append(entry) or "vega();")
+    assert all("vega();" in assets.plot_script.__wrapped__() for _ in range(2))
+    assert len(bundled) == 1
