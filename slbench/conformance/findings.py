@@ -1,5 +1,6 @@
 """The faults that a check can find, each with how to mend it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,10 +36,20 @@ class Finding:
         return f"{self.component}: {self.what.rstrip('.')}. {MENDS[self.check]}"
 
 
-def raised(error: Exception, name: str) -> Fault:
-    if isinstance(error, OutputError):
-        return "output", one_line(error).replace(name, "it", 1)
-    return "error", one_line(error)
+def gathered(faults: Iterable[Fault], name: str, debug: bool) -> list[Fault]:
+    """One fault for each check. An exception ends the checks, and is a fault too."""
+    found = {}
+    try:
+        for check, what in faults:
+            found[check] = what
+    except Exception as error:
+        if debug:
+            raise
+        if isinstance(error, OutputError):
+            found["output"] = one_line(error).replace(name, "it", 1)
+        else:
+            found["error"] = one_line(error)
+    return list(found.items())
 
 
 def same(one: Any, other: Any, tolerance: float = 0.0) -> bool:
@@ -57,6 +68,8 @@ def same(one: Any, other: Any, tolerance: float = 0.0) -> bool:
     return bool((np.abs(one - other) <= tolerance * np.maximum(sizes, np.median(sizes))).all())
 
 
-def beats_chance(hits: np.ndarray) -> bool:
-    """Whether guesses at two shuffled classes are right more often than luck allows, by four standard errors."""
-    return bool(hits.mean() > 0.5 + 2 / np.sqrt(len(hits)))
+def skill_by_leak(hits: np.ndarray) -> Fault | None:
+    """Guesses at two shuffled classes that are right more often than luck allows, by four standard errors."""
+    if hits.mean() <= 0.5 + 2 / np.sqrt(len(hits)):
+        return None
+    return "labels", f"it has skill on shuffled labels: {hits.mean():.0%} of held-out rows are right"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from slbench.conformance.findings import Fault, Finding, beats_chance, raised, same
+from slbench.conformance.findings import Fault, Finding, gathered, same, skill_by_leak
 from slbench.conformance.rowwise import rowwise_faults
 from slbench.conformance.samples import ROWS, sample_folds, sample_labels
 from slbench.engine.fitting import class_scores, predict_classes, predict_values
@@ -17,14 +17,8 @@ _FAST_PATH_TOLERANCE = 0.05  # solvers stop at slightly different points
 
 
 def check_head(head: ResolvedHead, debug: bool = False) -> list[Finding]:
-    faults: list[Fault] = []
-    try:
-        faults.extend(_faults(head))
-    except Exception as error:
-        if debug:
-            raise
-        faults.append(raised(error, head.name))
-    return [Finding(f"{head.name} ({head.task})", *fault) for fault in dict(faults).items()]
+    faults = gathered(_faults(head), head.name, debug)
+    return [Finding(f"{head.name} ({head.task})", *fault) for fault in faults]
 
 
 def _faults(head: ResolvedHead) -> Iterator[Fault]:
@@ -57,8 +51,8 @@ def _faults(head: ResolvedHead) -> Iterator[Fault]:
         output = _as_run(head, [0], X[training], shuffled[training], X[held_out])[0]
         guesses = output.argmax(axis=1) == 1 if output.ndim == 2 else output > np.median(shuffled)
         hits[held_out] = guesses == (shuffled[held_out] > np.median(shuffled))
-    if beats_chance(hits):
-        yield "labels", f"it has skill on shuffled labels: {hits.mean():.0%} of held-out rows are right"
+    if leak := skill_by_leak(hits):
+        yield leak
 
 
 def _as_run(

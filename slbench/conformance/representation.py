@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slbench.conformance.findings import Fault, Finding, beats_chance, raised, same
+from slbench.conformance.findings import Fault, Finding, gathered, same, skill_by_leak
 from slbench.conformance.rowwise import rowwise_faults
 from slbench.conformance.samples import ROWS, sample_folds, sample_inputs, sample_labels
 from slbench.engine.features import fit_stage, stage_input
@@ -27,17 +27,12 @@ def check_representation(resolved: Resolved, debug: bool = False) -> list[Findin
     def supply(node: Node) -> Any:
         return copy.deepcopy(inputs[node.kind]) if isinstance(node, Input) else None
 
+    def stage_faults(stage: Stage) -> Iterator[Fault]:
+        yield from _faults(stage.step, stage_input(stage.source, fit_tree(stage.source, supply, y)[1]), y)
+
     for stage in stages.values():
-        faults: list[Fault] = []
-        try:
-            rows = stage_input(stage.source, fit_tree(stage.source, supply, y)[1])
-            faults.extend(_faults(stage.step, rows, y))
-        except Exception as error:
-            if debug:
-                raise
-            faults.append(raised(error, stage.step.name))
-        if faults:
-            return [Finding(stage.step.name, *fault) for fault in dict(faults).items()]
+        if faults := gathered(stage_faults(stage), stage.step.name, debug):
+            return [Finding(stage.step.name, *fault) for fault in faults]
     return []
 
 
@@ -94,8 +89,8 @@ def _label_faults(step: Step, rows: Any) -> Iterator[Fault]:
             / (y[training].std() * np.linalg.norm(X, axis=0).max() + 1e-12)
         )
         copied |= bool(np.abs(correlations).max() > 0.99 * np.sqrt(len(X)))
-    if beats_chance(hits):
-        yield "labels", f"it has skill on shuffled labels: {hits.mean():.0%} of held-out rows are right"
+    if leak := skill_by_leak(hits):
+        yield leak
     elif copied:
         yield (
             "copied labels",
