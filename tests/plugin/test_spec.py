@@ -64,7 +64,20 @@ def test_values(text, value):
     assert parse(f"x[v={text}]").params == {"v": value}
 
 
-@pytest.mark.parametrize("text", ["", "dct[k=8", "dct[8]", "dct[k=8,k=9]", "a+", "a]", "(" * 500, "a" * 2000])
-def test_mistakes(text):
-    with pytest.raises(InputError):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "expected a name"),
+        ("dct[k=8", "] is missing"),
+        ("dct[8]", "expected name=value"),
+        ("dct[k=8,k=9]", "k is set twice"),
+        ("a+", "expected a name"),
+        ("a]", "] closes nothing"),
+        ("(" * 500, "50 brackets"),
+        ("a" * 2000, "1000 characters"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_mistakes(text, cause):
+    with pytest.raises(InputError, match=cause):
         parse(text)
