@@ -1,4 +1,4 @@
-"""Dates as people write them: 2024-01-31, 31/01/2024, 1/31/24 2:05 PM and 31 Jan 2024."""
+"""Dates as people write them: 2024-01-31, 31/01/2024, 1/31/24 2:05 PM, 31 Jan 2024 and Jan-24."""
 
 import re
 import warnings
@@ -26,6 +26,8 @@ _DATE = (
     rf"|(?:{_MONTH}[ -]|(?:0?[1-9]|1[0-2])/)(?:19|20)[0-9]{{2}}"
 )
 _MOMENT = rf"(?:{_DATE})(?:(?:t|,? +){_TIME})?|{_WEEKDAY}{_MONTH} +{_DAY} {_TIME} [12][0-9]{{3}}"
+_SHORT_MONTH = rf"{_MONTH}-[0-9]{{2}}"
+_FIRST_YEAR = 1950  # of the hundred that Jan-20 can mean
 _MOSTLY = 0.9
 # The years 2000 to 2039, as spreadsheets count days.
 _SERIAL_DAYS = (36526, 51136)
@@ -46,10 +48,10 @@ def parse_dates(text: pd.Series, known: Style | None = None) -> tuple[pd.Series,
     ['2024-02-01 00:00:00', '2024-01-31 14:05:00']
     """
     text = without(text, MISSING_AMONG_VALUES)
-    if not sample(text).str.lower().str.fullmatch(f"(?:{_MOMENT})").any():
+    if not sample(text).str.lower().str.fullmatch(f"(?:{_MOMENT}|{_SHORT_MONTH})").any():
         return None
     codes, distinct = pd.factorize(text)
-    cells = pd.Series(distinct, name=text.name)
+    cells = _with_centuries(pd.Series(distinct, name=text.name), known is not None)
     fit = cells.str.lower().str.fullmatch(f"(?:{_MOMENT})")
     if not known and max(fit.mean(), fit.to_numpy()[codes[codes >= 0]].mean()) < _MOSTLY:
         return None
@@ -62,6 +64,18 @@ def parse_dates(text: pd.Series, known: Style | None = None) -> tuple[pd.Series,
         return None
     dates = spread(values, codes, text.index)
     return dates, text[dates.isna() & text.notna()], Style(day_first=day_first)
+
+
+def _with_centuries(cells: pd.Series, known: bool) -> pd.Series:
+    """Jan-20 as Jan-2020, unless the numbers run through a month, as days without a year would."""
+    short = cells[cells.str.lower().str.fullmatch(_SHORT_MONTH)]
+    if short.empty:
+        return cells
+    numbers = short.str[-2:].astype(int)
+    if not known and 1 <= numbers.min() <= 7 and 28 <= numbers.max() <= 31:
+        return cells
+    years = _FIRST_YEAR + (numbers - _FIRST_YEAR) % 100
+    return (short.str[:-2] + years.astype("str")).reindex(cells.index).fillna(cells)
 
 
 def may_be_serial(numbers: pd.Series) -> bool:

@@ -148,3 +148,16 @@ def test_plural_units_currencies_and_months():
         assert read(list(map(spelt, amounts))).values.tolist() == amounts
     assert read(["850", *[f"{n}.5k" for n in amounts]]).values.tolist()[:2] == [850, 1500]
     assert read(["05/2022", "1/2023"]).values.tolist() == [pd.Timestamp("2022-05"), pd.Timestamp("2023-01")]
+
+
+@pytest.mark.parametrize("spelling", ["%b-%y", "%B-%y"])
+@pytest.mark.parametrize(("first", "last"), [("2019-11", "2021-02"), ("1955-01", "2030-12")])
+def test_months_as_spreadsheets_save_them(spelling, first, last):
+    months = pd.date_range(first, last, freq="MS")
+    assert read(months.strftime(spelling)).values.tolist() == months.tolist()
+
+
+def test_what_only_looks_like_such_months():
+    days = pd.date_range("2024-01-01", "2024-03-31").strftime("%b-%d").tolist()
+    for cells in (days, ["Oct-14", "15-19", "20-24"], ["market-10", "junior-12"]):
+        assert read(cells * 3).kind == "categories"

@@ -78,3 +78,11 @@ def test_numbered_columns_keep_their_places(prefix, form):
     matrix = np.random.default_rng(0).normal(size=(ROWS, 3)) * [0, 1, 1]
     _, schema = fitted(pd.DataFrame(matrix).add_prefix(prefix))
     assert (read(schema, form(matrix)).to_numpy() == matrix[:, 1:]).all()
+
+
+def test_new_months_are_not_taken_for_days():
+    _, schema = fitted(
+        pd.DataFrame({"month": pd.date_range("2019", periods=ROWS, freq="MS").strftime("%b-%y")})
+    )
+    found = read(schema, pd.DataFrame({"month": ["Jan-05", "Mar-30"]}))
+    assert found["month"].tolist() == [pd.Timestamp("2005-01"), pd.Timestamp("2030-03")]
