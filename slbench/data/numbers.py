@@ -14,6 +14,9 @@ from slbench.data.wording import shown
 from slbench.errors import InputError
 
 FEW_VALUES = 20
+FRACTION = r"[0-9]+\.[0-9]*[1-9]0*"
+_FLOAT32_MAX = 3.4e38
+_WIDEST_GAP = 1e20
 _OTHER = {".": ",", ",": "."}
 _EITHER = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _CURRENCY = "USD|EUR|GBP|CHF|CAD|AUD|INR|JPY|[A-Z]{1,2}[$]"
@@ -67,17 +70,37 @@ def plain_numbers(text: pd.Series, mark: str | None) -> pd.Series:
     """The column as numbers if that takes no judgement and loses nothing, else as it is."""
     if mark != "." and text.str.fullmatch(_EITHER).any() and _proven(_fits(text)) != ".":
         return text
-    with suppress(pa.ArrowInvalid):
-        _cast(without(text.iloc[:20], MISSING), pa.float64())
-        cells = without(text, MISSING)
-        values = _cast(cells, pa.float64())
-        if not (np.abs(values[np.isfinite(values)]) >= 2**53).any() or not cells.dropna().str.isdigit().all():
-            return pd.Series(values, index=text.index)
-    return text
+    values = _floats(text)
+    if values is None:
+        return text
+    loses_digits = (np.abs(values) >= 2**53).any() and text[~np.isnan(values)].str.isdigit().all()
+    return text if loses_digits else pd.Series(values, index=text.index)
 
 
-def _cast(text: pd.Series, kind: pa.DataType) -> np.ndarray:
-    return pa.array(text).cast(kind).to_numpy(zero_copy_only=False)
+def _floats(text: pd.Series) -> np.ndarray | None:
+    """A cast that fails is slow, so a few cells go first. Looking for NA is slow too, so it comes last."""
+    for spellings in ((), MISSING):
+        with suppress(pa.ArrowInvalid):
+            for cells in (text.iloc[:200], text):
+                values = _cast(without(cells, spellings) if spellings else cells)
+            return values
+    return None
+
+
+def _cast(text: pd.Series) -> np.ndarray:
+    return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def lookalikes(text: pd.Series) -> list[str]:
+    """The fractions that differ from another in final zeros alone, as versions and codes do.
+
+    >>> lookalikes(pd.Series(["1.10", "1.2", "1.1", "1.30", "1", "1.0", "1.00"]))
+    ['1.1', '1.10']
+    """
+    distinct = text.drop_duplicates()
+    fractions = distinct[distinct.str.fullmatch(FRACTION)]
+    alike = fractions[fractions.str.rstrip("0").duplicated(keep=False)]
+    return sorted(alike, key=lambda cell: (float(cell), len(cell)))
 
 
 def parse_numbers(
@@ -108,7 +131,7 @@ def parse_numbers(
     bare = bare.where(fit)
     mark = mark or _harmless_mark(bare.dropna(), text.name)
     bare = bare.str.replace(f"[{_OTHER[mark]} '’+]", "", regex=True).str.replace(",", ".")
-    values = _cast(bare, pa.float64()) / np.where(cells.str.endswith("%"), 100, 1)
+    values = _cast(bare) / np.where(cells.str.endswith("%"), 100, 1)
     if unit in ("k", "K"):
         values *= np.where(written.str.endswith(unit), 1000, 1)
     return spread(pd.Series(values), codes, text.index), text[stray], Style(mark, unit)
@@ -133,3 +156,21 @@ def _harmless_mark(bare: pd.Series, name: object) -> str:
             "Save the numbers without thousands separators, or the file as xlsx."
         )
     return "," if bare.str.contains(",").any() else "."
+
+
+def first_unusable(values: np.ndarray) -> int | None:
+    """The position of the first value that is infinite, or too large for float32 in its column's unit.
+
+    A column that is huge throughout can be rescaled. A few huge values, far above the rest, would erase it.
+
+    >>> first_unusable(np.array([1, 2, -1e300])), first_unusable(np.array([1e300, 2e300]))
+    (2, None)
+    """
+    sizes = np.abs(values)
+    if not (sizes > _FLOAT32_MAX).any():
+        return None
+    if np.isinf(sizes).any():
+        return int(np.isinf(sizes).argmax())
+    largest = np.unique(sizes[~np.isnan(sizes)])[-6:]
+    beyond = largest[1:][(largest[1:] > _FLOAT32_MAX) & (largest[1:] / _WIDEST_GAP > largest[:-1])]
+    return int((sizes >= beyond[0]).argmax()) if len(beyond) else None

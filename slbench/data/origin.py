@@ -1,6 +1,7 @@
 """What reading a file found out, kept with its table."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,19 @@ class Origin:
         mark: The file's decimal mark, or None where nothing tells.
         rows: The number by which a user finds each row: a spreadsheet's for CSV and Excel files, and the line
             for JSON Lines. Other files, and data frames, count from 1.
+        written: The cells, a line each, of columns whose numbers may be codes such as 1.1 and 1.10.
     """
 
     notes: tuple[str, ...]
     mark: str | None
     rows: np.ndarray
+    written: Mapping[str, str] = field(default_factory=dict)
+
+    def as_written(self, column: pd.Series) -> pd.Series:
+        """A column, indexed by position in the table, as strings if its numbers may be codes."""
+        if (lines := self.written.get(str(column.name))) is None:
+            return column
+        return pd.Series(lines.split("\n"), dtype="str", name=column.name).loc[column.index]
 
     def attach(self, table: pd.DataFrame) -> pd.DataFrame:
         # pandas copies attrs at every step and saves them as JSON, so the rows are kept as one short string.
@@ -30,12 +39,13 @@ class Origin:
             "notes": list(self.notes),
             "mark": self.mark,
             "skipped": " ".join(map(str, skipped)),
+            "written": dict(self.written),
         }
         return table
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> "Origin":
-        kept = table.attrs.get(_KEY, {"notes": [], "mark": ".", "skipped": ""})
+        kept = table.attrs.get(_KEY, {"notes": [], "mark": ".", "skipped": "", "written": {}})
         skipped = np.array(kept["skipped"].split(), dtype=np.int64)
         rows = np.setdiff1d(np.arange(1, len(table) + len(skipped) + 1), skipped, assume_unique=True)
-        return cls(tuple(kept["notes"]), kept["mark"], rows[: len(table)])
+        return cls(tuple(kept["notes"]), kept["mark"], rows[: len(table)], kept["written"])

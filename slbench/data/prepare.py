@@ -11,7 +11,7 @@ from slbench.data.columns import Column, as_input, declared, inferred
 from slbench.data.giveaways import subject_column
 from slbench.data.model import Data, Roles
 from slbench.data.names import unique_names, with_names
-from slbench.data.numbers import decimal_mark
+from slbench.data.numbers import decimal_mark, first_unusable
 from slbench.data.origin import Origin
 from slbench.data.roles import group_codes, joined_texts, time_order
 from slbench.data.target import Target, check_rows, decide_task, read_target
@@ -49,10 +49,11 @@ class _Reading:
     def column(self, source: pd.Series) -> Column:
         categorical = source.name in self.categorical
         column = inferred(source, self.origin.mark) if self.guess else declared(source, categorical)
-        if column.kind == "numbers" and (infinite := np.isinf(column.values.to_numpy())).any():
-            row = self.origin.rows[source.index[infinite.argmax()]]
+        if column.kind == "numbers" and (at := first_unusable(column.values.to_numpy())) is not None:
+            value, row = column.values.iloc[at], self.origin.rows[source.index[at]]
+            fault = "is infinite" if np.isinf(value) else f"has {value:g}, far beyond its other numbers,"
             raise InputError(
-                f'Column "{shown(source.name)}" is infinite in row {row:,}. Correct or empty that cell.'
+                f'Column "{shown(source.name)}" {fault} in row {row:,}. Correct or empty such cells.'
             )
         return column
 
@@ -106,7 +107,7 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
     if data.texts is not None and (data.texts == "").all():
         raise InputError(listed("Every text is empty in", roles.text) + ".")
     notes = [*look.summary(data, roles, reason), *notes, *target.notes, *look.readings(data, roles, columns)]
-    cautions = look.warnings(data, columns) if reading.guess else []
+    cautions = [*target.cautions, *look.warnings(data, columns)] if reading.guess else []
     return replace(data, notes=look.wrapped(notes + cautions), cautions=tuple(cautions))
 
 
@@ -116,17 +117,18 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target,
         raise unknown("task", str(roles.task), ["classification", "regression"])
     read = replace(reading, guess=True).values if roles.task == "regression" else reading.column
     column = read(source)
-    check_rows(column.values.count())
-    task, reason = (roles.task, "") if roles.task else decide_task(str(source.name), column)
-    target = read_target(source, column, task, merge=reading.guess)
+    source = reading.origin.as_written(source) if reading.guess else source
+    task, reason = (roles.task, "") if roles.task else decide_task(source, column)
+    target = read_target(source, column, task, reading.guess)
     values = target.values.dropna()
     check_rows(len(values))
     if values.nunique() == 1:
         value = shown(cells.spelt(values.iloc[0]))
-        rest = " that can be used" if len(values) < column.values.count() else ""
+        rest = " that can be used" if len(values) < len(source) else ""
+        fix = target.cautions[0] if target.cautions else "Choose another column"
         raise InputError(
             f'The target "{shown(source.name)}" is "{value}" in every row{rest}, '
-            "so there is nothing to predict. Choose another column."
+            f"so there is nothing to predict. {fix}."
         )
     return target, reason
 

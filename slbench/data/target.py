@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from slbench.data import cells, limits
-from slbench.data.columns import Column, categories, labels
+from slbench.data.classes import class_names, codes_in, lost_classes
+from slbench.data.columns import Column, categories
+from slbench.data.numbers import lookalikes
 from slbench.data.wording import counted, listed, shown
 from slbench.errors import InputError
 from slbench.plugin.components import Task
@@ -24,33 +26,44 @@ class Target:
     task: Task
     values: pd.Series
     notes: list[str]
+    cautions: tuple[str, ...] = ()
 
 
-def decide_task(name: str, column: Column) -> tuple[Task, str]:
-    """The task, and the reason for it where there was a choice."""
+def decide_task(source: pd.Series, column: Column) -> tuple[Task, str]:
+    """The task, and the reason for it where there was a choice. `column` is how `source` was read."""
     if column.kind != "numbers":
         return "classification", ""
-    counts = column.values.value_counts()
+    name, counts = str(source.name), column.values.value_counts()
+    if source.dtype.kind == "O" and (codes := codes_in(written := cells.tidy(source), column)) is not None:
+        pair = " and ".join(map(shown, lookalikes(written)[:2]))
+        if len(counts) <= 2 or _could_be_classes(name, codes.value_counts()):
+            return "classification", f"codes such as {pair}"
+        return "regression", f"numbers with decimals, so {pair} are equal"
     if len(counts) <= 2:
         return "classification", "two values"
     if (counts.index != np.round(counts.index)).any():
         return "regression", "numbers with decimals"
     reason = f"{len(counts):,} different whole numbers"
-    could_be_classes = counts.min() >= FOLDS and (len(counts) <= 20 or _CLASS_NAME.search(name))
-    return "classification" if len(counts) <= 10 or could_be_classes else "regression", reason
+    return "classification" if len(counts) <= 10 or _could_be_classes(name, counts) else "regression", reason
 
 
-def read_target(source: pd.Series, column: Column, task: Task, merge: bool) -> Target:
-    """`column` is how `source` was read. With `merge`, case and spacing do not tell classes apart."""
+def _could_be_classes(name: str, counts: pd.Series) -> bool:
+    return counts.min() >= FOLDS and (len(counts) <= 20 or _CLASS_NAME.search(name) is not None)
+
+
+def read_target(source: pd.Series, column: Column, task: Task, guess: bool) -> Target:
+    """`column` is how `source` was read. Without `guess`, each value in it is a class as it stands."""
     name = shown(source.name)
     if column.kind == "vectors" or (column.kind == "dates" and task == "regression"):
         raise InputError(f'The target "{name}" holds {column.kind}. Choose a column of labels or numbers.')
     if task == "regression":
         return _amounts(name, column)
-    text = cells.strings(column.values)
-    if column.strays is not None:
-        text = text.fillna(labels(column.strays))
-    text, notes = _merged(text) if merge else (text, [])
+    if guess:
+        written = cells.tidy(source)
+        text, notes = class_names(written, column, declared=source.dtype == "category")
+        cautions = lost_classes(written, text)
+    else:
+        text, notes, cautions = cells.strings(column.values), [], []
     values = categories(text)
     notes += _absent(values.isna().sum())
     counts = values.value_counts()
@@ -63,7 +76,7 @@ def read_target(source: pd.Series, column: Column, task: Task, merge: bool) -> T
         notes.append(
             listed(f"Left out {counted(rare.sum(), 'row')} of classes too rare for five folds", rare.index)
         )
-    return Target(task, values.cat.remove_categories(rare.index), notes)
+    return Target(task, values.cat.remove_categories(rare.index), notes, tuple(cautions))
 
 
 def check_rows(rows: int) -> None:
@@ -90,19 +103,6 @@ def _amounts(name: str, column: Column) -> Target:
         notes = [listed(f"Left out {counted(len(words), 'row')} whose target is no number", words.unique())]
     absent = column.values.isna().sum() - (0 if words is None else len(words))
     return Target("regression", column.values, _absent(absent) + notes)
-
-
-def _merged(text: pd.Series) -> tuple[pd.Series, list[str]]:
-    """Each label in its commonest spelling."""
-    counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    commonest: dict[str, str] = {}
-    spelling = {label: commonest.setdefault(_key(label), label) for label in counts.index}
-    changed = [f"{label} → {usual}" for label, usual in spelling.items() if label != usual]
-    return (text.map(spelling), [listed("Merged labels", changed)]) if changed else (text, [])
-
-
-def _key(label: str) -> str:
-    return "".join(label.casefold().split()).removesuffix(".0")
 
 
 def _too_many_classes(name: str, counts: pd.Series, numeric: bool) -> InputError:

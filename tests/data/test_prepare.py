@@ -74,6 +74,9 @@ def test_labels_are_merged_and_rows_keep_their_positions():
         (table([f"name {n}" for n in range(50)]), {}, "too many for classes"),
         (table(z=[1, 2, np.inf, 3] * 25), {}, '"z" is infinite in row 3'),
         (table([1.5, -np.inf] * 25), {}, '"y" is infinite in row 2'),
+        (table(z=[0, 0, 1e300, *[0] * 97]), {}, r'"z" has 1e\+300, far beyond .* row 3'),
+        (table(z=[1, None, 2, -3.4028235e38] * 25), {}, '"z" has -3.4.* row 4'),
+        (table([*range(50), 1e300]), {}, '"y" has 1e.* row 51'),
         (table(z=1j), {}, "complex"),
         (table(z="[0.1 0.2 ... 0.3]"), {}, "cut short"),
         (table().rename(columns={"x": "0.3", "y": "1"}), {"target": "label"}, "names the columns"),
@@ -210,3 +213,8 @@ def test_months_with_a_point_are_ordered_by_year_first():
 def test_a_rare_second_class_is_named():
     with pytest.raises(InputError, match='Class "1" has 3 rows'):
         run(table([1] * 3 + [0] * 397))
+
+
+@pytest.mark.parametrize("values", [np.arange(100) * 1e300, np.logspace(0, 60, 100)])
+def test_numbers_that_are_huge_by_nature_are_kept(values):
+    assert run(table(z=values)).frame["z"].tolist() == values.tolist()

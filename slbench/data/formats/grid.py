@@ -12,7 +12,7 @@ from slbench.data import limits
 from slbench.data.cells import PADDING
 from slbench.data.formats.header import find_header
 from slbench.data.names import unique_names
-from slbench.data.numbers import decimal_mark, plain_numbers
+from slbench.data.numbers import decimal_mark, lookalikes, plain_numbers
 from slbench.data.origin import Origin
 from slbench.data.wording import counted, listed
 from slbench.errors import InputError
@@ -84,7 +84,23 @@ def table_in(grid: Grid, notes: list[str], usual_mark: str | None = ".") -> pd.D
     }
     mark = decimal_mark(columns.values(), usual_mark)
     table = pd.DataFrame({name: plain_numbers(cells, mark) for name, cells in columns.items()}, copy=False)
-    return Origin(tuple(notes), mark, rows + 1).attach(table)
+    written = {
+        name: "\n".join(cells.fillna("").tolist())
+        for name, cells in columns.items()
+        if _may_be_codes(table[name], cells)
+    }
+    return Origin(tuple(notes), mark, rows + 1, written).attach(table)
+
+
+def _may_be_codes(column: pd.Series, cells: pd.Series) -> bool:
+    """Whether reading the cells as numbers made different classes equal, were this the target."""
+    if column.dtype.kind != "f":
+        return False
+    values = column.to_numpy()
+    fractions = values[values > np.floor(values)]
+    if not 0 < len(pd.unique(fractions[: 10 * limits.MAX_CLASSES])) <= limits.MAX_CLASSES:
+        return False
+    return cells.nunique() > column.nunique() and bool(lookalikes(cells))
 
 
 def _repeats(grid: Grid, rows: np.ndarray, names: list[str]) -> np.ndarray:

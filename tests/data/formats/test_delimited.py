@@ -71,3 +71,10 @@ def test_repeated_and_empty_names(read):
 )
 def test_encodings(read, text, encoding):
     assert read("text;y\n" + f"{text};1\n" * 20, encoding)["text"].tolist() == [text] * 20
+
+
+@pytest.mark.parametrize("numbers_before", [0, 300])
+def test_a_gap_or_a_word_is_found_anywhere_among_numbers(read, numbers_before):
+    table = read("a,b,c\n" + "1,1,1\n" * numbers_before + "N/A,2,2\n2,soon,2\n")
+    assert [dtype.kind for dtype in table.dtypes] == ["f", "O", "f"]
+    assert table["a"].isna().tolist() == [False] * numbers_before + [True, False]
