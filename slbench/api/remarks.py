@@ -1,4 +1,4 @@
-"""What the representations of a run add to the look at the data."""
+"""What the representations and heads of a run add to the look at the data."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,7 @@ def remarks(cells: Sequence[PlannedCell], library: Library, table_spec: str) -> 
     lines, read = [], set()
     for cell in cells:
         staging = cell.plan.staging
+        lines += [remark for head in cell.plan.heads for remark in head.remarks]
         for node in (node for tree in cell.plan.representation.trees for node in walk(tree)):
             if isinstance(node, Stage) and isinstance(node.source, Input):
                 read.add(node.source.kind)

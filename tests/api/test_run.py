@@ -161,3 +161,15 @@ def test_texts_may_start_with_a_missing_one_and_an_index_may_be_the_time(inline)
     X, y = plane()
     timed = slbench.run("raw", (pd.DataFrame(X).rename_axis("t"), y), time="t", heads=CHEAP)
     assert timed.results[0].predictions.folds.min() == -2
+
+
+def test_a_head_that_does_not_say_its_side_is_remarked_on(inline):
+    class Mean:
+        def fit(self, X, y):
+            self.mean = y.mean()
+
+        def predict(self, X):
+            return np.full(len(X), self.mean)
+
+    report = slbench.run("raw", plane(), heads=[Ridge(), Mean()])
+    assert [note.split()[0] for note in report.notes if "counts as nonlinear" in note] == ["Mean"]

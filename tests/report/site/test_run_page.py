@@ -18,7 +18,7 @@ def failing(bundle, *heads, error=None):
     found = bundle.predictions[cell.dataset]
     found = replace(found, heads={name: own for name, own in found.heads.items() if name not in heads})
     failed = {name: HeadResult(kind=cell.heads[name].kind, error="ran out of time") for name in heads}
-    scored, summary = score_cell(found, cell.heads | failed, cell.metric, cell.margin)
+    scored, summary, _ = score_cell(found, cell.heads | failed, cell.metric, cell.margin)
     bundle = replace(bundle, predictions={**bundle.predictions, cell.dataset: found})
     return with_cells(bundle, cell.dataset, status="incomplete", error=error, heads=scored, summary=summary)
 
