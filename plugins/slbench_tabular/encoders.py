@@ -11,13 +11,13 @@ MOST_LEVELS = 100
 # A column further from zero than this many times its range would lose digits that matter in float32.
 FAR = 1000
 LARGEST, SMALLEST = 1e15, 1e-15
+FLOAT32_MAX = np.finfo(np.float32).max
 
 
 class Encoder(Protocol):
-    """`names` follow the input column's name; `indicators` says which outputs are 0 or 1."""
+    """`names` has an entry for each output, to follow the input column's name."""
 
     names: list[str]
-    indicators: list[bool]
 
     def write(self, column: pd.Series, out: np.ndarray) -> None:
         """Fill `out`, which arrives as zeros."""
@@ -37,8 +37,7 @@ class Numbers:
         low, below, above, high = (
             ordered[self.kept, at].astype(float) for at in (0, last // 2, (last + 1) // 2, last)
         )
-        if np.isinf([low, high]).any():
-            raise InputError("A column holds an infinite value. Put a number there, or leave it missing.")
+        _refuse_infinity(np.array([low, high]))
         self.medians = below / 2 + above / 2
         self.origins = np.where((np.abs(self.medians) / FAR > high - low) & (high > low), self.medians, 0)
         size = np.maximum(np.abs(low - self.origins), np.abs(high - self.origins))
@@ -52,11 +51,20 @@ class Numbers:
     def write(self, matrix: np.ndarray, out: np.ndarray) -> None:
         if len(self.kept) < matrix.shape[1]:
             matrix = matrix[:, self.kept]
-        if (gaps := np.isnan(matrix)).any():
-            matrix = np.where(gaps, self.medians, matrix)
-        if self.origins.any() or (self.units != 1).any():
-            matrix = (matrix - self.origins) / self.units
-        out[:] = matrix
+        if not (known := np.isfinite(matrix)).all():
+            _refuse_infinity(matrix)
+            matrix = np.where(known, matrix, self.medians)
+        # The units suit the training rows. A new row can still lie beyond float32, and stops at its end.
+        with np.errstate(over="ignore"):
+            if self.origins.any() or (self.units != 1).any():
+                matrix = (matrix - self.origins) / self.units
+            out[:] = matrix
+        np.clip(out, -FLOAT32_MAX, FLOAT32_MAX, out=out)
+
+
+def _refuse_infinity(values: np.ndarray) -> None:
+    if np.isinf(values).any():
+        raise InputError("A column holds an infinite value. Put a number there, or leave it missing.")
 
 
 def levels(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
@@ -68,9 +76,8 @@ def levels(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     if values.dtype.kind == "f":
         values = values.astype("str").str.removesuffix(".0")
     values = values.astype("str")
-    return codes, values.str.lower() if len(values) <= 2 and values.str.lower().isin(
-        ["true", "false"]
-    ).all() else values
+    is_boolean = len(values) <= 2 and values.str.lower().isin(["true", "false"]).all()
+    return codes, values.str.lower() if is_boolean else values
 
 
 class Categories:
@@ -90,16 +97,13 @@ class Categories:
         self.values = counts.index
         self.has_missing = bool((codes < 0).any())
         self.names = [f"={value}" for value in self.values] + [" is missing"] * self.has_missing
-        self.indicators = [True] * len(self.names)
         if self.counts is not None:
             self.names += [" is rare", " log count"]
-            self.indicators += [True, False]
 
     def write(self, column: pd.Series, out: np.ndarray) -> None:
         codes, values = levels(column)
-        places = np.append(self.values.get_indexer(values), len(self.values) if self.has_missing else -1)[
-            codes
-        ]
+        place_of_missing = len(self.values) if self.has_missing else -1
+        places = np.append(self.values.get_indexer(values), place_of_missing)[codes]
         known = np.flatnonzero(places >= 0)
         out[known, places[known]] = 1
         if self.counts is not None:
@@ -118,7 +122,6 @@ class Dates:
         self.origin = np.datetime64(int(np.median(known)) if len(known) else 0, "us")
         parts = self._parts(moments)
         self.names = [name for name, part in parts.items() if part.min() != part.max()]
-        self.indicators = [parts[name].dtype == bool for name in self.names]
 
     def write(self, column: pd.Series, out: np.ndarray) -> None:
         parts = self._parts(_moments(column))

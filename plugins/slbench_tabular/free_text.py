@@ -38,7 +38,6 @@ class FreeText:
             _, strengths, topics = randomized_svd(self._tfidf(texts), TOPICS, n_iter=3, random_state=0)
             self.topics = np.ascontiguousarray(topics[strengths > 1e-6 * strengths[0]].T)
         self.names = [" log length", *(f" topic {number + 1}" for number in range(self.topics.shape[1]))]
-        self.indicators = [False] * len(self.names)
 
     def write(self, column: pd.Series, out: np.ndarray) -> None:
         for start in range(0, len(column), MOST_ROWS_TO_LEARN_FROM):

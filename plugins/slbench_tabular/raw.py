@@ -18,9 +18,6 @@ class Raw(TransformerMixin, BaseEstimator):
 
     The output is float32. Nothing is learned from labels.
 
-    Attributes:
-        indicators_: For each output column, whether it is an indicator (0 or 1) rather than a number.
-
     >>> table = pd.DataFrame({"city": pd.Categorical(["Oslo", "Bern", "Oslo"]), "age": [20, None, 40]})
     >>> raw = Raw().fit(table)
     >>> raw.get_feature_names_out().tolist(), raw.transform(table)[1].tolist()
@@ -38,16 +35,15 @@ class Raw(TransformerMixin, BaseEstimator):
         self.number_columns_ = np.flatnonzero(is_number)
         self.numbers_ = Numbers(self._matrix(table))
         self.encoders_ = {int(at): _encoder(table.iloc[:, at]) for at in np.flatnonzero(~is_number)}
-        others = [flag for encoder in self.encoders_.values() for flag in encoder.indicators]
-        # Where no column had a value, heads still need one to fit on.
-        self.indicators_ = np.array([False] * len(self.numbers_.kept) + others or [False])
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         table = self._table(X, reset=False)
-        out = np.zeros((len(table), len(self.indicators_)), np.float32)
         start = len(self.numbers_.kept)
+        width = start + sum(len(encoder.names) for encoder in self.encoders_.values())
+        # Where no column had a value, heads still need one to fit on.
+        out = np.zeros((len(table), max(width, 1)), np.float32)
         self.numbers_.write(self._matrix(table), out[:, :start])
         for at, encoder in self.encoders_.items():
             encoder.write(table.iloc[:, at], out[:, start : start + len(encoder.names)])

@@ -43,14 +43,12 @@ def test_ordinary_tables_equal_scikit_learn():
     np.testing.assert_array_equal(
         raw.transform(table), theirs.fit(table[:300]).transform(table).astype(np.float32)
     )
-    assert raw.indicators_.tolist() == [False] * 2 + [True] * 5
 
 
 def test_nothing_is_learned_from_other_rows():
     raw = pickle.loads(pickle.dumps(Raw().fit(TABLE[:300])))
     together = raw.transform(TABLE)
     assert np.isfinite(together).all()
-    assert np.isin(together[:, raw.indicators_], [0, 1]).all()
     np.testing.assert_array_equal(raw.transform(TABLE[350:351]), together[350:351])
     alone = TABLE[:300].apply(lambda c: c.cat.remove_unused_categories() if c.dtype == "category" else c)
     np.testing.assert_array_equal(Raw().fit(alone).transform(TABLE), together)
@@ -91,6 +89,21 @@ def test_free_text_keeps_its_signal(notes):
 def test_numbers_that_float32_cannot_hold_keep_their_differences(origin, step):
     out = Raw().fit_transform(origin + step * np.arange(100.0)[:, None])[:, 0].astype(float)
     np.testing.assert_allclose((out - out[0]) / (out[-1] - out[0]), np.arange(100) / 99, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("step", [1, 1e-60])
+def test_a_new_value_beyond_float32_stays_finite_and_on_its_side(step):
+    out = Raw().fit(step * np.arange(100.0)[:, None]).transform([[-1e300], [1e300]])
+    assert out.tolist() == [[np.finfo(np.float32).min], [np.finfo(np.float32).max]]
+
+
+def test_infinity_is_refused_in_training_rows_and_in_new_ones():
+    spoiled = TABLE.assign(size=np.inf)
+    with pytest.raises(InputError, match="infinite"):
+        Raw().fit(spoiled)
+    with pytest.raises(InputError, match="infinite"):
+        Raw().fit(TABLE[["size"]]).transform(spoiled)
 
 
 def test_columns_that_are_empty_in_training():
