@@ -47,10 +47,15 @@ def ridge_predict(
     rows, width = support.shape[-2:]
     penalty = alpha * torch.eye(min(rows, width), dtype=support.dtype, device=support.device)
     if rows <= width:
-        weights = support.mT @ torch.linalg.solve(support @ support.mT + penalty, targets)
+        weights = support.mT @ _solve(support @ support.mT + penalty, targets)
     else:
-        weights = torch.linalg.solve(support.mT @ support + penalty, support.mT @ targets)
+        weights = _solve(support.mT @ support + penalty, support.mT @ targets)
     return query @ weights + level
+
+
+def _solve(matrix: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """On the CPU: on MPS this gradient is missing in some versions of torch, and wrong in others."""
+    return torch.linalg.solve(matrix.cpu(), right.cpu()).to(matrix.device)
 
 
 class Learner:
@@ -82,6 +87,7 @@ class Learner:
         s = episodes.support
         return (ridge_predict(z[:, :s], y[:, :s], z[:, s:], alpha * s) - y[:, s:]).square().mean()
 
+    @torch.enable_grad()
     def train(self, course: Course) -> tuple[Layers, float]:
         """Adam with decoupled decay and a cosine schedule. Written out, as torch.optim is slow to import."""
         mean, square = torch.zeros_like(self.vector), torch.zeros_like(self.vector)

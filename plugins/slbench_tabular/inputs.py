@@ -20,6 +20,13 @@ def require_counts(estimator: Any, **least: int) -> None:
             raise InputError(f"{name} must be a whole number, {minimum} or more; got {value!r}.")
 
 
+def require_switches(estimator: Any, *names: str) -> None:
+    """Refuse any of the named parameters that is not true or false: a word such as "no" would count as true."""
+    for name in names:
+        if (value := getattr(estimator, name)) not in (True, False):
+            raise InputError(f"{name} must be true or false; got {value!r}.")
+
+
 def target_matrix(y: Any, task: str) -> tuple[np.ndarray, list[str]]:
     """Targets for least squares, (rows, outputs), centred and with a mean variance of 1, and their names.
 

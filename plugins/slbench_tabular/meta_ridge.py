@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from slbench import InputError
 from slbench_tabular.episodes import Course, Episodes, Learner
-from slbench_tabular.inputs import require_counts, target_matrix
+from slbench_tabular.inputs import require_counts, require_switches, target_matrix
 
 SUPPORT_ROWS = QUERY_ROWS = 128
 HELD_OUT_SHARE = 0.15
@@ -118,6 +118,7 @@ class MetaRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _train(self, course: Course, rng: np.random.RandomState) -> None:
         require_counts(self, width=1, hidden=1, steps=1)
+        require_switches(self, "linear")
         sizes = [self.n_features_in_, self.hidden, self.hidden, self.width]
         self.layers_, self.penalty_ = Learner(sizes, rng, self.device).train(course)
 

@@ -50,11 +50,20 @@ def test_a_family_of_sinusoids_is_fitted_from_five_rows():
     assert np.mean(np.square(errors)) < 0.03 * y.var()
 
 
+def test_it_trains_where_other_code_has_switched_gradients_off():
+    X, y = np.eye(8), np.arange(8.0)
+    with torch.no_grad():
+        features = MetaRidge(4, steps=3).fit_transform(X, y)
+    np.testing.assert_array_equal(features, MetaRidge(4, steps=3).fit_transform(X, y))
+
+
 def test_bad_input_is_refused():
     X, y = np.eye(8), np.arange(8.0)
     with pytest.raises(InputError, match="shots"):
         MetaRidge().fit_tasks([(X, y)], shots=8)
     with pytest.raises(InputError, match="same columns"):
         MetaRidge().fit_tasks([(X, y), (X[:, :2], y)], shots=2)
+    with pytest.raises(InputError, match="linear must be true or false"):
+        MetaRidge(linear="no").fit(X, y)
     with pytest.raises(InputError, match="device"):
         MetaRidge(device="abacus").fit(X, y)

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from slbench import InputError
-from slbench_tabular.inputs import require_counts, target_matrix
+from slbench_tabular.inputs import require_counts, require_switches, target_matrix
 from slbench_tabular.raw import Raw
 from slbench_tabular.s3m.design import Parts, learn
 from slbench_tabular.s3m.explain import explain
@@ -100,9 +100,7 @@ class S3M(TransformerMixin, BaseEstimator):
         for name, most in ("pairs", MOST_PAIRS), ("modes", MOST_PER_COLUMN), ("thresholds", MOST_PER_COLUMN):
             if getattr(self, name) > most:
                 raise InputError(f"{name} can be at most {most}; got {getattr(self, name)}.")
-        for name in "linear", "cosines", "steps", "relevance":
-            if getattr(self, name) not in (True, False):
-                raise InputError(f"{name} must be true or false; got {getattr(self, name)!r}.")
+        require_switches(self, "linear", "cosines", "steps", "relevance")
         if not isinstance(self.ranks, Real) or not 0 <= float(self.ranks) <= 1:
             raise InputError(f"ranks must be a number from 0 to 1; got {self.ranks!r}.")
         modes, thresholds = self.modes if self.cosines else 0, self.thresholds if self.steps else 0
