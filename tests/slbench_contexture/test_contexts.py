@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import xgboost
@@ -123,8 +125,19 @@ def test_the_gradient_metric_finds_the_direction_that_matters():
     y = np.cos(2 * points @ direction)
     _, axes = np.linalg.eigh(contexts.GradientMetric(random_state=0).fit(points, y).stretch_)
     assert abs(axes[:, -1] @ direction) > 0.99
-    weights = np.diag(contexts.GradientMetric(diagonal=True, random_state=0).fit(points, y).stretch_)
+    weights = contexts.GradientMetric(diagonal=True, random_state=0).fit(points, y).stretch_
     assert weights[:2].min() > 1.5 * weights[2:].max()
+
+
+def test_a_diagonal_metric_takes_no_memory_for_pairs_of_columns():
+    wide = np.random.default_rng(0).normal(size=(30, 2000))
+    tracemalloc.start()
+    try:
+        contexts.GradientMetric(diagonal=True, random_state=0).fit_transform(wide, wide[:, 0])
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 20 * wide.nbytes < 2000**2 * wide.itemsize
 
 
 def test_a_map_that_needs_labels_makes_its_context_supervised():

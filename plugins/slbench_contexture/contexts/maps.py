@@ -43,7 +43,7 @@ class GradientMetric(TransformerMixin, BaseEstimator):
 
     Each round fits kernel ridge regression f, with the kernel exp(−‖xW − x′W‖ / mean distance), and sets
     W = M^¼ for M = E[∇f ∇fᵀ], the average gradient outer product. It is fitted on at most `rows` rows.
-    `diagonal` only weights columns, and so keeps the axes.
+    `diagonal` only weights columns, and so keeps the axes. `stretch_` is W, or its diagonal if that is all.
     """
 
     diagonal: bool = False
@@ -60,19 +60,24 @@ class GradientMetric(TransformerMixin, BaseEstimator):
         rng = np.random.default_rng(self.random_state)
         rows = rng.permutation(len(X))[: self.rows]
         X, targets = X[rows] - X[rows].mean(axis=0), _few(target_columns(y[rows]), rng)
-        self.stretch_ = np.eye(X.shape[1])
+        self.stretch_ = np.ones(X.shape[1])
         for _ in range(self.rounds if X.any() and targets.any() else 0):
-            gradients = _gradients(X @ self.stretch_, targets) @ self.stretch_.T
+            gradients = _times(_gradients(_times(X, self.stretch_), targets), self.stretch_.T)
             gradients /= np.abs(gradients).max() or 1
             if self.diagonal:
-                self.stretch_ = np.diag((gradients**2).mean(axis=0) ** 0.25)
+                self.stretch_ = (gradients**2).mean(axis=0) ** 0.25
             else:
                 variances, axes = principal(gradients, np.full(len(gradients), 1 / len(gradients)))
                 self.stretch_ = axes * variances**0.25 @ axes.T
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return X @ self.stretch_
+        return _times(X, self.stretch_)
+
+
+def _times(X: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+    """XW, for W or its diagonal. Both give rows in C order, since later sums round by the order."""
+    return X @ stretch if stretch.ndim == 2 else np.multiply(X, stretch, order="C")
 
 
 def _few(targets: np.ndarray, rng: np.random.Generator, most: int = 8) -> np.ndarray:

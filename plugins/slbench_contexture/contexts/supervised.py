@@ -87,9 +87,10 @@ class Teacher(Context):
         self.model_ = (BoostingRounds() if self.model is None else clone(self.model)).fit(sample.X, sample.y)
         outputs = self.model_.transform(sample.X).astype(float)
         self.mean_ = sample.p @ outputs
-        white = whitening(outputs - self.mean_, sample.p, self.threshold**2)[:, : self.limit]
+        outputs -= self.mean_  # in place: with many classes there are thousands of columns
+        white = whitening(outputs, sample.p, self.threshold**2)[:, : self.limit]
         self.whitening_ = white if white.size else np.zeros((len(white), 1))
-        return (outputs - self.mean_) @ self.whitening_
+        return outputs @ self.whitening_
 
     def root(self, X: np.ndarray) -> np.ndarray:
         return (self.model_.transform(X) - self.mean_) @ self.whitening_
