@@ -94,7 +94,14 @@ def test_a_linear_head_fits_a_curved_target_despite_a_wild_cell_and_rare_categor
 
 @pytest.mark.parametrize(
     "parameters",
-    [{"dimension": 0}, {"dimension": "many"}, {"landmarks": 2.5}, {"power": -1}, {"association": 0}],
+    [
+        {"dimension": 0},
+        {"dimension": "many"},
+        {"landmarks": 2.5},
+        {"power": -1},
+        {"association": 0},
+        {"task": "auto"},
+    ],
 )
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(InputError, match=f"^{next(iter(parameters))} must be"):

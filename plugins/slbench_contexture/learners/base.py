@@ -83,6 +83,8 @@ class Learner(TransformerMixin, BaseEstimator):
         """Fit, and return the root of the rows that were learned from."""
         counts(dimension=self.dimension, rows=self.rows)
         within(0, inf, power=self.power)
+        if self.task not in (None, "classification", "regression"):
+            raise InputError(f'task must be "classification", "regression" or None, not {self.task!r}.')
         self.context_ = self._new_context(y)
         self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
         X = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
