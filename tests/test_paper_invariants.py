@@ -62,13 +62,18 @@ def test_held_out_rows_can_not_alter_the_training_folds_components(tmp_path):
 
 def test_held_out_labels_can_not_alter_lda_features(tmp_path):
     plan, features = first_split("sentence|lda")
-    _, cache = inputs_only(plan, tmp_path)
-    rows = cache[plan.labels.key]
-    rows.y[rows.folds == 0] ^= 1
-    cache[plan.labels.key] = rows
-    before, after = features(Cache()), features(cache)
+
+    def with_flipped_labels(fold):
+        _, cache = inputs_only(plan, tmp_path / f"fold-{fold}")
+        rows = cache[plan.labels.key]
+        rows.y[rows.folds == fold] ^= 1
+        cache[plan.labels.key] = rows
+        return features(cache)
+
+    before, after = features(Cache()), with_flipped_labels(0)
     np.testing.assert_array_equal(before.train, after.train)
     np.testing.assert_array_equal(before.held_out, after.held_out)
+    assert not np.allclose(before.train, with_flipped_labels(1).train), "training labels do alter them"
 
 
 def test_padding_can_not_alter_the_modes():
