@@ -1,11 +1,13 @@
 """τ's correlation with downstream error across contexts, beside Table 1 of Zhai et al. (arXiv 2505.01557).
 
-    python benchmarks/tau.py [--settings 12] [--rows 800] [--masks 10] [--seed 0]
+    python benchmarks/tau.py [DATASET ...] [--settings 12] [--rows 800] [--masks 10] [--seed 0]
 
 As published: RBF and KNN contexts, plain and with 20% of the columns masked; the exact top d ≤ 512 functions
 at unit variance; a Ridge probe; the test MSE at the best d. Smaller than published: 12 settings of each type
 for 35, 10 masks for 50, at most 800 pretraining rows, and d in powers of two. The paper gives neither its
 grids nor its splits, scaling or coding of classes, so those are this script's own.
+Each figure is given for τ as printed, and for min(τ, 2), which is τ from the top 512 eigenvalues alone and the
+range that the paper describes.
 SLBENCH_DATA names the data folder.
 """
 
@@ -37,6 +39,7 @@ PUBLISHED = {
     "cpu-act": (0.709, 0.825),
 }
 DIMENSIONS = 2 ** np.arange(10)
+CAP = 2  # β + 1
 PENALTIES = np.logspace(-2, 4, 7)
 
 
@@ -71,26 +74,36 @@ def distance_correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.sqrt((a * b).mean() / np.sqrt((a * a).mean() * (b * b).mean())))
 
 
+def correlations(taus: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
+    """Pearson's and the distance correlation, over the contexts whose τ is finite."""
+    finite = np.isfinite(taus)
+    taus, errors = taus[finite], errors[finite]
+    return np.corrcoef(taus, errors)[0, 1], distance_correlation(taus, errors)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="DATASET", help=f"of {', '.join(PUBLISHED)}")
     parser.add_argument("--settings", type=int, default=12)
     parser.add_argument("--rows", type=int, default=800)
     parser.add_argument("--masks", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
+    if unknown := set(args.names) - set(PUBLISHED):
+        parser.error(f"no published figure for {', '.join(sorted(unknown))}")
     datasets = {dataset.name: dataset for dataset in slbench_datasets()}
 
-    print("| dataset | Pearson | published | distance correlation | published |\n|---|---|---|---|---|")
+    print("| dataset | Pearson | capped | published | distance correlation | capped | published |")
+    print("|---" * 7 + "|")
     rows = []
 
     def show(name: str, row: np.ndarray) -> None:
         print(f"| {name} | " + " | ".join(f"{value:.3f}" for value in row) + " |", flush=True)
 
-    for name, published in PUBLISHED.items():
-        pairs = np.array(list(scores(load_pinned(datasets[name]), args)))
-        taus, errors = pairs[np.isfinite(pairs[:, 0])].T
-        pearson = np.corrcoef(taus, errors)[0, 1]
-        rows.append(np.array([pearson, published[0], distance_correlation(taus, errors), published[1]]))
+    for name in args.names or PUBLISHED:
+        taus, errors = np.array(list(scores(load_pinned(datasets[name]), args))).T
+        figures = correlations(taus, errors), correlations(np.minimum(taus, CAP), errors), PUBLISHED[name]
+        rows.append(np.transpose(figures).ravel())
         show(name, rows[-1])
     show("mean", np.mean(rows, axis=0))
     show("median", np.median(rows, axis=0))
