@@ -27,7 +27,7 @@ _DATE = (
 )
 _MOMENT = rf"(?:{_DATE})(?:(?:t|,? +){_TIME})?|{_WEEKDAY}{_MONTH} +{_DAY} {_TIME} [12][0-9]{{3}}"
 _SHORT_MONTH = rf"{_MONTH}-[0-9]{{2}}"
-_FIRST_YEAR = 1950  # of the hundred that Jan-20 can mean
+_FIRST_YEAR = 1950  # of the hundred that a year of two digits can mean
 _MOSTLY = 0.9
 # The years 2000 to 2039, as spreadsheets count days.
 _SERIAL_DAYS = (36526, 51136)
@@ -74,8 +74,13 @@ def _with_centuries(cells: pd.Series, known: bool) -> pd.Series:
     numbers = short.str[-2:].astype(int)
     if not known and 1 <= numbers.min() <= 7 and 28 <= numbers.max() <= 31:
         return cells
-    years = _FIRST_YEAR + (numbers - _FIRST_YEAR) % 100
-    return (short.str[:-2] + years.astype("str")).reindex(cells.index).fillna(cells)
+    return _in_full(short).reindex(cells.index).fillna(cells)
+
+
+def _in_full(short: pd.Series) -> pd.Series:
+    """Dates that end in a year of two digits, with four. The general parser's century moves with today's date."""
+    years = _FIRST_YEAR + (short.str[-2:].astype(int) - _FIRST_YEAR) % 100
+    return short.str[:-2] + years.astype("str")
 
 
 def may_be_serial(numbers: pd.Series) -> bool:
@@ -116,10 +121,11 @@ def _in_parts(cells: pd.Series, day_first: bool | None) -> tuple[pd.Series, bool
     codes, distinct = pd.factorize(cells.str.replace(time, r"\1\3", regex=True))
     days = pd.Series(distinct, name=cells.name)
     year_last = days.str.fullmatch(f"(?:{_YEAR_LAST})")
-    values = _parsed(days.mask(year_last), format="mixed")
+    full = _in_full(days[~days.str.contains("[0-9]{4}")]).reindex(days.index).fillna(days)
+    values = _parsed(full.mask(year_last), format="mixed")
     if year_last.any():
         day_first = _day_first(days[year_last], day_first)
-        values[year_last] = _parsed(days[year_last], format="mixed", dayfirst=day_first)
+        values[year_last] = _parsed(full[year_last], format="mixed", dayfirst=day_first)
     return spread(values, codes, cells.index) + _since_midnight(times), day_first
 
 

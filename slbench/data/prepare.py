@@ -77,7 +77,7 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
     notes = list(origin.notes)
     usable, time = table, None
     if roles.time is not None:
-        time = time_order(table[roles.time], reading.values(table[roles.time])).dropna()
+        time = time_order(origin.as_written(table[roles.time]), reading.values(table[roles.time])).dropna()
         if undated := len(table) - len(time):
             usable = table.loc[time.index]
             notes.append(f"Left out {counted(undated, 'row')} with no time.")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.data import cells
+from slbench.data.classes import codes_in
 from slbench.data.columns import Column, labels
 from slbench.data.wording import shown
 from slbench.errors import InputError
@@ -30,10 +31,14 @@ def group_codes(table: pd.DataFrame, merge: bool) -> np.ndarray:
 
 
 def time_order(source: pd.Series, column: Column) -> pd.Series:
-    """Values that sort in time, missing where a row has none."""
+    """Values that sort in time, missing where a row has none. `source` is the column as it was written."""
     if isinstance(source.dtype, pd.CategoricalDtype) and source.cat.ordered:
         return source.cat.codes.where(source.notna())
     if column.kind == "numbers":
+        # Where both 2024.1 and 2024.10 occur, they are periods of a year.
+        codes = codes_in(cells.tidy(source), column) if source.dtype.kind == "O" else None
+        if codes is not None and codes.dropna().str.fullmatch(r"[12][0-9]{3}[.,][0-9]{1,2}").all():
+            return codes.str[:4].astype(float) * 100 + codes.str[5:].astype(float)
         # 05.2024 is a month, which as a number would sort before 06.2023.
         month, year = divmod((column.values * 10_000).round(6), 10_000)
         is_month = month.between(1, 12) & year.between(1900, 2100) & (year % 1 == 0)

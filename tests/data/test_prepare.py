@@ -8,6 +8,7 @@ import pytest
 from slbench import InputError
 from slbench.data.model import Roles
 from slbench.data.prepare import prepare, prepare_pinned
+from slbench.data.read import read_table
 
 
 def table(y=("a", "b") * 50, **columns):
@@ -218,3 +219,17 @@ def test_a_rare_second_class_is_named():
 @pytest.mark.parametrize("values", [np.arange(100) * 1e300, np.logspace(0, 60, 100)])
 def test_numbers_that_are_huge_by_nature_are_kept(values):
     assert run(table(z=values)).frame["z"].tolist() == values.tolist()
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [f"{year}.{month}" for year in (2022, 2023, 2024) for month in range(1, 13)],
+        [f"1/31/{year % 100:02d}" for year in range(1950, 2050)],
+        [f"31-Jan-{year % 100:02d} 8:30" for year in range(1950, 2050)],
+    ],
+)
+def test_periods_and_short_years_sort_in_time(tmp_path, times):
+    (tmp_path / "t.csv").write_text("\n".join(["t,y", *(f"{t},{row % 2}" for row, t in enumerate(times))]))
+    data = prepare(read_table(tmp_path / "t.csv"), Roles("y", time="t"), "test")
+    assert data.time.tolist() == [*range(len(times))]
