@@ -73,15 +73,26 @@ class Network(nn.Module):
         self.weights = nn.ParameterList(problem.normal(width, shape.hidden, 0.25) for width in widths[:-1])
         self.biases = problem.normal(shape.depth, shape.hidden)
         self.readout = problem.normal(shape.hidden, shape.outputs, 0.1)
+        self.tamed_sample: Tensor | None = self._tame(problem.X)  # once: asinh costs more than a layer
 
     def forward(self, X: Tensor) -> Tensor:
-        values = torch.asinh((X - self.mean) / self.deviation)
+        return self._layers(self._tame(X))
+
+    def on_sample(self, rows: np.ndarray) -> Tensor:
+        assert self.tamed_sample is not None
+        return self._layers(self.tamed_sample[rows])
+
+    def _tame(self, X: Tensor) -> Tensor:
+        return torch.asinh((X - self.mean) / self.deviation)
+
+    def _layers(self, values: Tensor) -> Tensor:
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             step = nn.functional.gelu(torch.addmm(bias, values, weight, alpha=4 * len(weight) ** -0.5))
             values = values + step if layer else step
         return values @ self.readout * len(self.readout) ** -0.5
 
     def encoder(self) -> Encoder:
+        self.tamed_sample = None
         # In float64, since whitening magnifies rounding, and that would tie a row's features to its batch.
         return partial(_run, self.cpu().double().requires_grad_(False))
 
@@ -110,7 +121,7 @@ class OnValues(nn.Module):
         landmarks = self.problem.context.landmarks_
         if landmarks is None:
             return self.table * 2 * len(self.table) ** -0.5
-        values = self.network(self.problem.X[landmarks])
+        values = self.network.on_sample(landmarks)
         return self.q.sqrt()[:, None] * (values - self.q @ values)
 
     def forward(self, batch: Batch) -> Moments:

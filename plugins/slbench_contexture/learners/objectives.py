@@ -25,7 +25,7 @@ class InputSide(nn.Module):
         self.problem, self.phi = problem, Network(problem)
 
     def features(self, batch: Batch) -> Tensor:
-        return batch.centre(self.phi(self.problem.X[batch.rows]))
+        return batch.centre(self.phi.on_sample(batch.rows))
 
     def white(self, batch: Batch) -> Tensor:
         features = self.features(batch)
