@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,9 @@ class Display:
             self.tell(line)
 
     def start(self) -> None:
-        if self.tell and self.expected and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        # In a notebook, rich draws bars only as widgets, and warns where it can't.
+        drawable = find_spec("ipywidgets") if "ipykernel" in sys.modules else sys.stderr.isatty()
+        if self.tell and self.expected and drawable:
             from rich.console import Console
             from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 

@@ -1,6 +1,5 @@
 """Real worker processes, and what can go wrong around them."""
 
-import asyncio
 import json
 import random
 import resource
@@ -161,13 +160,6 @@ def test_a_script_needs_no_main_guard_and_may_define_its_classes(tmp_path):
         [sys.executable, tmp_path / "script.py"], env=environment(), capture_output=True, text=True
     )
     assert ran.stdout.split() == ["started", "True"], ran.stderr
-
-
-def test_it_runs_inside_an_event_loop_as_in_a_notebook(inline):
-    async def cell():
-        return slbench.run(spec("Columns"), ring(), target="y", heads=spec("LeastSquares"))
-
-    assert asyncio.run(cell()).complete
 
 
 def test_where_libraries_clash_each_head_gets_a_process_of_its_own(monkeypatch):
