@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 
 from slbench.cli.main import build_parser
+from slbench.plugin.spec import parse
+from slbench.registry import find_suite
+from slbench.results.board import Board
 from support.samples import ring
 
 ROOT = Path(__file__).parents[1]
@@ -21,12 +24,34 @@ def blocks(page, language):
     )
 
 
+def commands(page):
+    """Those in shell blocks, and those that begin a row of a table, each without the word slbench."""
+    rows = re.findall(r"^\| `(slbench [^`]*)`", page.read_text(encoding="utf-8"), re.MULTILINE)
+    lines = (shlex.split(line, comments=True) for line in (*"".join(blocks(page, "sh")).splitlines(), *rows))
+    return [words[1:] for words in lines if words[:1] == ["slbench"]]
+
+
+def test_commands_work_on_the_board_of_a_checkout(cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    for words in (words for page in PAGES for words in commands(page)):
+        if {"--board", "--publish"} & set(words):
+            continue
+        if words[0] in ("leaderboard", "show", "compare", "sql", "list"):
+            status, _, err = cli(*words)
+            assert status == 0, (words, err)
+        elif words[0] == "submit":
+            args = build_parser().parse_args(words)
+            for spec in args.specs:
+                assert (
+                    not Board.at(None).entry_folder(find_suite(args.suite).label, str(parse(spec))).exists()
+                )
+
+
 @every_page
 def test_commands_parse_and_links_lead_somewhere(page):
     parser = build_parser()
-    for line in "".join(blocks(page, "sh")).splitlines():
-        if line.strip().startswith("slbench "):
-            assert parser.parse_args(shlex.split(line, comments=True)[1:]).command
+    for words in commands(page):
+        assert parser.parse_args(words).command
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
