@@ -51,7 +51,7 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         slbench.Representation,
         target=f"{LEARNERS}:Exact",
         scale="global",
-        width=lambda _: 512,
+        width=lambda _, dimension=512: dimension,
         cost=_exact_cost,
     )
     yield exact(
@@ -78,7 +78,9 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         cost=lambda rows, width: 0.1 + rows * (3e-5 + 2e-6 * width),
     )
 
-    trained = partial(slbench.Representation, scale="global", width=lambda _: 64, cost=_trained_cost)
+    trained = partial(
+        slbench.Representation, scale="global", width=lambda _, dimension=64: dimension, cost=_trained_cost
+    )
     for name, (learner, how) in TRAINED.items():
         target = f"{LEARNERS}:{learner}"
         yield trained(name, target, summary=f"A label-free contexture from {how}")

@@ -25,7 +25,7 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         "slbench_tabular.projections:Principal",
         scale="global",
         summary="The directions of greatest variance: [n=64]",
-        width=lambda columns: min(columns, 64),
+        width=lambda columns, n=64: min(columns, n),
         cost=lambda rows, columns: 0.005 + 2e-10 * rows * columns * min(columns, 500),
     )
     yield slbench.Representation(
@@ -42,7 +42,7 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         "slbench_tabular.projections:RandomProjection",
         scale="global",
         summary="Random orthonormal directions, a control for other ways to narrow: [n=64]",
-        width=lambda columns: min(columns, 64),
+        width=lambda columns, n=64: min(columns, n),
         cost=lambda rows, columns: 0.005 + 5e-9 * rows * columns,
     )
     yield slbench.Representation(
@@ -57,7 +57,7 @@ def slbench_representations() -> Iterator[slbench.Representation]:
             *({"pairs": pairs} for pairs in (0, 24, 96, 384)),
         ],
         summary="Cosines, steps at learned thresholds, and their products",
-        width=lambda columns: columns + 10 * min(columns, 32) + 96,
+        width=lambda columns, pairs=96: columns + 10 * min(columns, 32) + pairs,
         cost=lambda rows, columns: 0.03 + rows * (2e-5 + 1e-6 * min(columns, 100) + 1e-7 * columns),
     )
     yield slbench.Representation(
@@ -66,6 +66,6 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         supervised=True,
         scale="global",
         summary="A small network trained through a closed-form Ridge solve (R2-D2)",
-        width=lambda columns: columns + 64,
+        width=lambda columns, width=64: columns + width,
         cost=lambda rows, columns: 1.2 + 0.002 * columns,
     )

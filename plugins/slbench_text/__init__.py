@@ -54,7 +54,7 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         frozen=True,
         scale="global",
         summary="The first k cosine modes along the tokens, then the text's norm and length; feeds dct",
-        width=lambda columns: MODES * columns + 2,
+        width=lambda columns, k=MODES: k * columns + 2,
         cost=lambda rows, _: rows * 3e-5,
     )
     yield slbench.Representation(
@@ -63,7 +63,7 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         on="dct-modes",
         scale="global",
         summary="Cosine modes along the tokens, reduced by a fold-local SVD, with their energies",
-        width=_fixed(COMPONENTS + MODES),
+        width=lambda columns, k=MODES, svd=COMPONENTS: min(svd or columns, columns) + k,
         cost=lambda rows, columns: 0.1 + rows * columns * 4e-8,
     )
     yield slbench.Representation(
@@ -81,6 +81,6 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         on="texts",
         scale="global",
         summary="TF-IDF of words, reduced by a fold-local SVD: a baseline with no encoder",
-        width=_fixed(COMPONENTS),
+        width=lambda _, svd=COMPONENTS: svd,
         cost=lambda rows, characters: 0.3 + rows * (1e-4 + characters * 3e-7),
     )

@@ -46,14 +46,16 @@ class Estimate:
 
     def head(self, head: ResolvedHead) -> float:
         """All of a head's fits, and the features too if it is the first to need them."""
-        last = len(self.plan.trees) - 1
+        # Which candidate will be chosen is unknown, so one of middling width stands for it.
+        trees = self.plan.representation.trees
+        tree = sorted(range(len(trees)), key=lambda index: self.width(trees[index]))[len(trees) // 2]
         inner = self.plan.inner if self.plan.needs_inner(head) else []
         # Outer folds that choose different candidates share fewer inner fits.
-        seconds = sum(self.fit(head, last, split) for split in inner) * (1.4 if self.plan.searched else 1)
-        seconds += sum(self.fit(head, last, split, refit=True) for split in self.plan.outer)
+        seconds = sum(self.fit(head, tree, split) for split in inner) * (1.4 if self.plan.searched else 1)
+        seconds += sum(self.fit(head, tree, split, refit=True) for split in self.plan.outer)
         if head is self.plan.heads[0]:
             unmade = self.plan.outer if self.plan.searched else [*inner, *self.plan.outer]
-            seconds += sum(self.features(last, split) for split in unmade)
+            seconds += sum(self.features(tree, split) for split in unmade)
         return seconds
 
     def features(self, tree: int, split: Split) -> float:
@@ -118,7 +120,7 @@ class Estimate:
 
 def _width(step: Step, given: int) -> int:
     stated = step.provenance.get("width")
-    return stated if isinstance(stated, int) else step.width(given) if step.width else given
+    return stated if isinstance(stated, int) else max(step.width(given), 1) if step.width else given
 
 
 def _once(node: Node) -> bool:

@@ -42,6 +42,7 @@ class Representation:
         candidates: At most eight settings to tune over, as a grid or a list.
         choices: At most eight specs to choose among, in place of a target.
         width: For estimates: the columns that come out, given those that go in (for texts, mean characters).
+            Its further arguments, which need defaults, get the parameters of the same names.
         cost: For estimates: seconds on one core for one fit, given rows and input width.
     """
 
@@ -56,7 +57,7 @@ class Representation:
     candidates: Candidates = ()
     choices: Sequence[str] = ()
     summary: str = ""
-    width: Callable[[int], int] | None = None
+    width: Callable[..., int] | None = None
     cost: Callable[[int, int], float] | None = None
 
     def __post_init__(self) -> None:

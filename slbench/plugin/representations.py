@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from slbench.cache import make_key
@@ -12,7 +13,7 @@ from slbench.plugin.discovery import INPUTS
 from slbench.plugin.library import Library, Outline, as_json, blaming
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, steps
 from slbench.plugin.spec import Chain, Concat, Part, Spec, parse
-from slbench.plugin.target import HARNESS_PARAMETERS, Target
+from slbench.plugin.target import HARNESS_PARAMETERS, Target, parameters
 from slbench.plugin.unpackaged import declare_representation
 
 _MAX_DEPTH = 20
@@ -187,7 +188,7 @@ class _Builder:
             supervised=declared.supervised,
             scale=declared.scale,
             methods=outline.methods,
-            width=declared.width,
+            width=declared.width and _as_set(declared.width, params),
             cost=declared.cost,
         )
         provenance = {}
@@ -199,3 +200,12 @@ class _Builder:
         return replace(
             step, provenance=provenance, identity=make_key(target.identity, values, provenance, flags)
         )
+
+
+def _as_set(width: Callable[..., int], params: Params) -> Callable[[int], int]:
+    """With the parameters that it names. A value of another type is left for the component to refuse."""
+    named = parameters(width).items()
+    return partial(
+        width,
+        **{k: params[k] for k, usual in named if usual is not None and type(params.get(k)) is type(usual)},
+    )

@@ -110,6 +110,15 @@ def test_a_dry_run_fits_nothing(cli, inline):
     assert "GB of memory" in out
 
 
+def test_the_estimate_follows_the_width_that_parameters_and_choices_give(cli):
+    def seconds(representation):
+        return json.loads(cli("run", representation, *ON, "--dry-run", "--json", "--jobs", 1)[1])["seconds"]
+
+    assert seconds("contexture[dimension=512]") > 3 * seconds("contexture[dimension=8]")
+    assert seconds("auto") > seconds("meta-ridge") + seconds("s3m[pairs=96]")
+    assert seconds("pca[n=many]") == seconds("pca")
+
+
 def test_what_would_not_fit_in_memory_is_refused_before_it_starts(cli, inline, monkeypatch):
     monkeypatch.setattr("slbench.engine.machine.free_memory", lambda: 3e8)
     status, _, err = cli("run", *ON)
