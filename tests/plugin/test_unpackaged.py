@@ -79,7 +79,7 @@ LOGISTIC, LINEAR_KERNEL = linear_model.LogisticRegression(), svm.SVR(kernel="lin
         (make_pipeline(PCA(), Silent()), None),
         (Squaring(), None),
     ],
-    ids=str,
+    ids=lambda value: type(value).__name__,
 )
 def test_which_side_a_stock_head_is_on(estimator, linear):
     """None: it counts as nonlinear for want of a declaration."""
@@ -112,7 +112,7 @@ def test_only_a_head_of_unknown_side_is_remarked_on():
         (compose.make_column_transformer((PCA(), ["a"])), "frame", False),
         (make_pipeline(TfidfVectorizer(), feature_selection.SelectPercentile()), "texts", True),
     ],
-    ids=str,
+    ids=lambda value: type(value).__name__,
 )
 def test_what_a_stock_transformer_is_given(transformer, on, supervised):
     declared = declare_representation(transformer, transformer)
