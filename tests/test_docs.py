@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -45,6 +46,13 @@ def test_commands_work_on_the_board_of_a_checkout(cli, monkeypatch):
                 assert (
                     not Board.at(None).entry_folder(find_suite(args.suite).label, str(parse(spec))).exists()
                 )
+
+
+def test_the_findings_are_what_the_boards_predictions_give():
+    script = runpy.run_path(ROOT / "benchmarks" / "findings.py")
+    page = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
+    tables = [*script["text_tables"](), *script["tabular_tables"]()]
+    assert [table in page for table in tables] == [True] * 6
 
 
 @every_page
