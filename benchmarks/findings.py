@@ -12,13 +12,15 @@ from pathlib import Path
 import numpy as np
 
 import slbench
+from slbench.registry import find_protocol
 from slbench.results.board import Board
 from slbench.results.bundle import Bundle, read_bundle
 from slbench.stats.bootstrap import DRAWS, replicates, scored_rows
 from slbench.stats.ranking import Estimate, mean
 
 BOARD = Board.at(Path(__file__).parents[1] / "leaderboard")
-LINEAR, NONLINEAR = ("ridge", "logistic"), ("knn", "hgb", "xgboost", "mlp-small", "mlp-large")
+STANDARD = find_protocol("standard@1")
+LINEAR, NONLINEAR = tuple(STANDARD.linear), tuple(STANDARD.nonlinear)
 E5 = "sentence[model=intfloat/e5-small-v2]"
 BASES = ("pca", "svme", "meta-ridge", "s3m", "contexture", "auto")
 ABLATIONS = ("s3m[steps=false]", "s3m[cosines=false]", "s3m[pairs=0]")
@@ -71,7 +73,7 @@ def datasets(bundle: Bundle) -> list[str]:
 
 
 def code(spec: str) -> str:
-    return f"`{spec}`".replace("|", r"\|")
+    return f"`{spec}`"
 
 
 def text_tables() -> Iterator[str]:
