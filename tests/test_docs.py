@@ -4,9 +4,11 @@ import doctest
 import re
 import runpy
 import shlex
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 
 from slbench.cli.main import build_parser
 from slbench.plugin.spec import parse
@@ -69,6 +71,19 @@ def test_commands_parse_and_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], (
                 link
             )
+
+
+@every_page
+def test_every_table_row_is_rendered_in_a_table(page):
+    source = page.read_text(encoding="utf-8")
+    tokens = MarkdownIt("commonmark").enable("table").parse(source)
+    prose = [after.content for token, after in pairwise(tokens) if token.type == "paragraph_open"]
+    assert [text for text in prose if re.search(r"^\|", text, re.MULTILINE)] == []
+    for token in tokens:
+        if token.type == "table_open":
+            rows = source.splitlines()[slice(*token.map)]
+            assert len({len(re.findall(r"(?<!\\)\|", row)) for row in rows}) == 1, rows[0]
+            assert all(row.lstrip().startswith("|") for row in rows), rows[0]
 
 
 @pytest.mark.parametrize(
