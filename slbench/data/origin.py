@@ -1,10 +1,12 @@
 """What reading a file found out, kept with its table."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+
+from slbench.data.cells import strings
 
 _KEY = "slbench"
 
@@ -49,3 +51,19 @@ class Origin:
         skipped = np.array(kept["skipped"].split(), dtype=np.int64)
         rows = np.setdiff1d(np.arange(1, len(table) + len(skipped) + 1), skipped, assume_unique=True)
         return cls(tuple(kept["notes"]), kept["mark"], rows[: len(table)], kept["written"])
+
+
+def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The rows of several files in order, still with their codes as written."""
+    whole, written = pd.concat(tables, ignore_index=True), {}
+    origins = [Origin.of(table) for table in tables]
+    for name in {name for origin in origins for name in origin.written}.intersection(*tables):
+        parts = [
+            strings(origin.as_written(table[name])) for origin, table in zip(origins, tables, strict=True)
+        ]
+        cells = pd.concat(parts, ignore_index=True)
+        if whole[name].dtype.kind == "f":
+            written[name] = "\n".join(cells.fillna(""))
+        else:  # another file has words in this column
+            whole[name] = cells.where(whole[name].notna())
+    return replace(Origin.of(whole), written=written).attach(whole)

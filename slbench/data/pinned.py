@@ -7,6 +7,7 @@ import pandas as pd
 
 from slbench.data.download import obtain
 from slbench.data.model import Data, Roles
+from slbench.data.origin import stacked
 from slbench.data.prepare import prepare_pinned
 from slbench.data.read import read_table
 from slbench.errors import InputError, one_line
@@ -43,8 +44,7 @@ def _table(dataset: Dataset, argument: str | None) -> pd.DataFrame:
         raise InputError(f'Dataset "{dataset.name}" declares neither files nor a load function.')
     paths = [obtain(file) for file in dataset.files]
     if dataset.load is None:
-        tables = [read_table(path) for path in paths]
-        return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
+        return stacked([read_table(path) for path in paths])
     arguments = [argument, *paths] if dataset.family else paths
     try:
         table = resolve_name(dataset.load)(*arguments, **dataset.params)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.data import cells, limits, look
+from slbench.data.classes import codes_in
 from slbench.data.columns import Column, as_input, declared, inferred
 from slbench.data.giveaways import subject_column
 from slbench.data.model import Data, Roles
@@ -75,6 +76,9 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
     reading = replace(reading, origin=replace(origin, mark=decimal_mark(written, origin.mark)))
 
     notes = list(origin.notes)
+    if not reading.guess:
+        classes = [roles.target] * (roles.task == "classification")
+        table = table.assign(**_codes(table, [*classes, *roles.group, *reading.categorical], origin))
     usable, time = table, None
     if roles.time is not None:
         time = time_order(origin.as_written(table[roles.time]), reading.values(table[roles.time])).dropna()
@@ -109,6 +113,13 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
     notes = [*look.summary(data, roles, reason), *notes, *target.notes, *look.readings(data, roles, columns)]
     cautions = [*target.cautions, *look.warnings(data, columns)] if reading.guess else []
     return replace(data, notes=look.wrapped(notes + cautions), cautions=tuple(cautions))
+
+
+def _codes(table: pd.DataFrame, labels: Sequence[str], origin: Origin) -> dict[str, pd.Series]:
+    """As strings, the columns of labels that differ as written and not as numbers, such as 1.1 and 1.10."""
+    written = [name for name in labels if name in origin.written]
+    codes = {name: codes_in(origin.as_written(table[name]), declared(table[name])) for name in written}
+    return {name: column for name, column in codes.items() if column is not None}
 
 
 def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target, str]:
