@@ -22,6 +22,7 @@ BOARD = Board.at(Path(__file__).parents[1] / "leaderboard")
 STANDARD = find_protocol("standard@1")
 LINEAR, NONLINEAR = tuple(STANDARD.linear), tuple(STANDARD.nonlinear)
 E5 = "sentence[model=intfloat/e5-small-v2]"
+FLATTENED = "dct[energies=false,svd=0]"
 BASES = ("pca", "svme", "meta-ridge", "s3m", "contexture", "auto")
 ABLATIONS = ("s3m[steps=false]", "s3m[cosines=false]", "s3m[pairs=0]")
 
@@ -96,9 +97,9 @@ def text_tables() -> Iterator[str]:
             for s, *pair in zip(best(bundle, LINEAR), ours, theirs, strict=True)
         ]
 
-    yield by_dataset(["sentence+dct", "dct[k=16]", "dct", E5], lead)
-    yield by_dataset(["dct", "dct[k=16]", "tfidf", "length"], kept)
-    specs = ["dct+length", "dct", "sentence+dct", "sentence", E5]
+    yield by_dataset(["sentence+dct", FLATTENED, "dct[k=16]", "dct", E5], lead)
+    yield by_dataset(["dct", "dct[k=16]", FLATTENED, "tfidf", "length"], kept)
+    specs = ["dct+length", "dct", FLATTENED, "sentence+dct", "sentence", E5]
     yield by_dataset(specs, lambda bundle: [*map(signed, gap(bundle, ("ridge",)))])
 
 
