@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support.processes import finish, start
+from support.processes import finish, install, start
 
 ROOT = Path(__file__).parents[1]
 
@@ -11,8 +11,7 @@ def test_a_wheel_built_from_the_sdist_works_outside_the_checkout(tmp_path):
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)
     [wheel] = tmp_path.glob("*.whl")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-compile"]
-    subprocess.run([*pip, "--target", tmp_path / "site", wheel], check=True)
+    install(tmp_path / "site", wheel)
     (tmp_path / "where.py").write_text(
         "import slbench, slbench_heads, slbench_registry as r; print(slbench, slbench_heads, r)"
     )

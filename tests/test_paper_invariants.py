@@ -14,9 +14,9 @@ from slbench.engine.features import Chunk, FeatureMaker
 from slbench.engine.splits import outer_split
 from slbench_text.dct import Modes
 from slbench_text.tokens import Tokens
+from support.samples import films
 
-TEXTS = [f"{'a fine' if n % 2 else 'a very dull and slow'} film, number {n}" for n in range(40)]
-LABELS = np.arange(40) % 2
+TEXTS, LABELS = films()
 
 
 @pytest.fixture(autouse=True)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -12,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 import slbench
 from support.components import spec, specs
-from support.samples import plane, ring
+from support.samples import films, plane, ring
 
 CHEAP = specs("LeastSquares", "Quadratic")
 
@@ -86,27 +87,29 @@ def test_embeddings_line_up_with_the_file_before_rows_are_dropped(inline, tmp_pa
 
 def test_a_run_from_the_cache_imports_no_encoder(downloaded, tmp_path):
     downloaded()
-    texts = [f"{'a fine' if n % 2 else 'a dull'} film, number {n}" for n in range(40)]
-    pd.DataFrame({"text": texts, "y": np.arange(40) % 2}).to_csv(tmp_path / "films.csv", index=False)
+    texts, y = films()
+    pd.DataFrame({"text": texts, "y": y}).to_csv(tmp_path / "films.csv", index=False)
     script = (
         "import sys, slbench\n"
         "report = slbench.run(sys.argv[2:], sys.argv[1], target='y', text='text', heads='ridge', jobs=1)\n"
-        "print(report.to_frame().linear[0], 'torch' in sys.modules, 'sentence_transformers' in sys.modules)"
+        "print(report.to_frame().linear[0])"
     )
 
     def run(*representations):
+        """The first score, and the encoder's libraries that any process imports. Workers share stderr."""
         command = [sys.executable, "-c", script, tmp_path / "films.csv", *representations]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+        logging_imports = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+        ran = subprocess.run(command, env=logging_imports, capture_output=True, text=True, check=True)
+        return float(ran.stdout), {"torch", "sentence_transformers"} & set(ran.stderr.split())
 
-    run("length")
-    assert run("sentence", "dct[k=4]") == ["1.0", "False", "False"]
+    assert "torch" in run("length")[1]
+    assert run("sentence", "dct[k=4]") == (1.0, set())
 
 
 def test_every_representation_of_a_text_shares_one_pass_of_the_encoder(inline, downloaded):
     downloaded()
-    texts = [f"{'a fine' if n % 2 else 'a dull'} film, number {n}" for n in range(40)]
     everything = ["sentence", "length", "dct", "dct[k=16]", "sentence+dct", "sentence|lda", "max"]
-    assert slbench.run(everything, (texts, np.arange(40) % 2), heads="ridge").complete
+    assert slbench.run(everything, films(), heads="ridge").complete
     encoded = [task.source for task in inline if getattr(task, "step", None) and task.step.name == "tokens"]
     assert len(encoded) == len(set(encoded)) == 2
 

@@ -1,30 +1,14 @@
 """Packages are really installed, into a folder of their own, and run through their entry points."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from support.processes import finish, start
+from support.processes import finish, install, start
 
 EXAMPLE = Path(__file__).parents[2] / "plugins" / "example"
 KINDS = {"my-basis": "representation", "my-pool": "tokens", "my-head": "head", "my-data": "dataset"}
-
-
-def install(target, *packages):
-    pip = [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--no-deps",
-        "--no-index",
-        "--no-build-isolation",
-    ]
-    subprocess.run([*pip, "--target", target, *packages], check=True)
 
 
 def run(site, *arguments):

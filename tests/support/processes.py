@@ -38,6 +38,13 @@ def finish(process):
     return process.returncode, out, err
 
 
+def install(target, *packages):
+    """Install these folders or wheels, and nothing else, into a folder for PYTHONPATH."""
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-compile"]
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", *offline]
+    subprocess.run([*pip, "--target", target, *packages], check=True)
+
+
 def scores(process):
     """Every fold score and trial of a `run --json` that must succeed."""
     status, out, err = finish(process)

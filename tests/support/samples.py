@@ -16,3 +16,9 @@ def plane(rows=150, seed=0, noise=0.3):
     random = np.random.RandomState(seed)
     X = random.normal(size=(rows, 4))
     return X, X @ [1.0, -2.0, 0.5, 0.0] + random.normal(scale=noise, size=rows)
+
+
+def films():
+    """Forty short reviews, of two lengths, whose words give their labels."""
+    texts = [f"{'a fine' if n % 2 else 'a very dull and slow'} film, number {n}" for n in range(40)]
+    return texts, np.arange(40) % 2
