@@ -36,6 +36,7 @@ def entries(home):
 
 def test_a_head_that_hangs_crashes_or_runs_out_of_memory_costs_only_itself():
     heads = specs("LeastSquares", "Hanging", "Crashing", "Killed", "Hungry", "Quadratic")
+    others = set(psutil.Process().children())  # an earlier test may have left loky's resource tracker
     report = slbench.run(spec("Columns"), ring(), target="y", heads=heads, time_limit=3, jobs=1)
     cell = report.results[0].cell
     assert [head.error for head in cell.heads.values()] == [
@@ -48,7 +49,7 @@ def test_a_head_that_hangs_crashes_or_runs_out_of_memory_costs_only_itself():
     ]
     assert (cell.status, cell.summary.delta, cell.error) == ("incomplete", None, None)
     assert cell.heads[spec("Quadratic")].mean > 0.75
-    assert not psutil.Process().children()
+    assert set(psutil.Process().children()) <= others
 
 
 def test_a_representation_that_crashes_costs_only_its_own_cell(command):
