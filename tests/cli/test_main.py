@@ -26,11 +26,14 @@ def test_the_command_reference_is_current():
     assert written == reference(), "Run make docs."
 
 
-def test_list_and_cache(cli):
+def test_list_names_every_kind_within_80_columns(cli):
     status, out, _ = cli("list")
     assert status == 0
     assert {"s3m", "mlp-large", "openml:ID", "starter@1", "paper@1"} <= set(out.split())
     assert max(map(len, out.splitlines())) <= 80
+
+
+def test_cache_counts_and_prunes(cli):
     Cache()["key"] = "value"
     assert ": 1 entry" in cli("cache")[1]
     assert ": 0 entries" in cli("cache", "prune")[1]

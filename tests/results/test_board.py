@@ -197,3 +197,4 @@ def test_publishing_keeps_a_readme_that_someone_wrote(board):
     (board / "README.md").write_text("Our notes")
     with pytest.raises(InputError, match="not written by slbench"):
         command("leaderboard", "--board", board, "--publish")
+    assert (board / "README.md").read_text() == "Our notes"

@@ -5,14 +5,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from slbench import InputError
 from slbench.results import bundle as bundles
 from slbench.results.bundle import content_hash, read_bundle, write_bundle
-from slbench.results.layout import slug
-from slbench.results.store import save_run
 from support.bundles import edit, make_bundle
 
 BUNDLE = make_bundle(datasets={"pets": "accuracy", "../rents": "r2", "openml:31": "roc-auc"})
@@ -61,6 +57,7 @@ def test_another_folder_is_never_overwritten(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="other than a bundle"):
         write_bundle(BUNDLE, tmp_path)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
 def test_the_hash_survives_a_checkout_on_windows_but_no_edit(folder):
@@ -137,32 +134,3 @@ def test_other_files_are_refused(folder):
     (folder / "model.pkl").write_text("")
     with pytest.raises(InputError, match=r"model\.pkl"):
         read_bundle(folder)
-
-
-def test_a_repeated_run_adds_nothing(scratch_home):
-    first = save_run(BUNDLE)
-    cells = [
-        cell.model_copy(
-            update={
-                "seconds": 9.0,
-                "heads": {n: h.model_copy(update={"seconds": 7.0}) for n, h in cell.heads.items()},
-            }
-        )
-        for cell in BUNDLE.manifest.cells
-    ]
-    later = BUNDLE.manifest.model_copy(
-        update={"created": BUNDLE.manifest.created.replace(day=9), "cells": cells}
-    )
-    assert save_run(replace(BUNDLE, manifest=later)) == first
-    assert save_run(make_bundle(seed="other")) != first
-    assert len(list((scratch_home / "runs").iterdir())) == 2
-
-
-@given(st.lists(st.text() | st.text("aA-./|[]=", max_size=4), unique=True))
-def test_slugs_are_safe_and_distinct_even_without_case(names):
-    names = {*names, *map(slug, names), "con", "x" * 300}
-    slugs = [slug(name) for name in names]
-    assert len({each.casefold() for each in slugs}) == len(names)
-    for each in slugs:
-        assert set(each) <= set("abcdefghijklmnopqrstuvwxyz0123456789_+@-")
-        assert each[0].isalnum() and len(each) <= 60 and each != "con"

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import duckdb
 import psutil
@@ -97,6 +98,23 @@ def test_a_lost_damaged_or_outdated_database_is_rebuilt(board, harm):
     before = read_leaderboard(board)
     harm(database.path())
     assert read_leaderboard(board) == before
+
+
+def test_a_repeated_run_adds_nothing(scratch_home):
+    first = save_run(RAW)
+    cells = [
+        cell.model_copy(
+            update={
+                "seconds": 9.0,
+                "heads": {n: h.model_copy(update={"seconds": 7.0}) for n, h in cell.heads.items()},
+            }
+        )
+        for cell in RAW.manifest.cells
+    ]
+    later = RAW.manifest.model_copy(update={"created": RAW.manifest.created.replace(day=9), "cells": cells})
+    assert save_run(replace(RAW, manifest=later)) == first
+    assert save_run(make_bundle(seed="other")) != first
+    assert len(list((scratch_home / "runs").iterdir())) == 2
 
 
 def test_views_hold_the_bundles_values(board):

@@ -87,7 +87,7 @@ def test_arff_and_parquet_copies_have_one_fingerprint(publish, recorded, shared_
     assert list((tmp_path / "chosen").rglob("*.pq"))
 
 
-def test_so_do_sparse_rows_with_flags_and_gaps(publish):
+def test_sparse_arff_with_flags_and_gaps_has_the_parquets_fingerprint(publish):
     nominal = {"class": ["a", "b"], "flag": ["False", "True"], "colour": ["red", "1"]}
     table = pd.DataFrame(
         {

@@ -9,7 +9,7 @@ from sklearn.preprocessing import SplineTransformer
 from slbench.data.pinned import load_pinned
 from slbench_datasets import slbench_datasets, synthetic
 
-DATASETS = {dataset.name: dataset for dataset in slbench_datasets() if dataset.synthetic}
+DATASETS = {dataset.name: dataset for dataset in slbench_datasets()}
 
 # Suites pin these datasets: a change here is a new version of each suite that has one.
 BITS = {
@@ -21,12 +21,16 @@ BITS = {
 }
 
 
-@pytest.mark.parametrize("name", DATASETS)
+@pytest.mark.parametrize("name", BITS)
 def test_the_values_never_change(name):
     data = load_pinned(DATASETS[name])
     values = np.column_stack([data.frame, data.y]).astype("<f8")
     assert (len(data), hashlib.sha256(values.tobytes()).hexdigest()[:16]) == BITS[name]
     assert data.synthetic
+
+
+def test_every_synthetic_dataset_is_pinned_here():
+    assert {name for name, dataset in DATASETS.items() if dataset.synthetic} == set(BITS)
 
 
 def test_the_smooth_task_is_three_chebyshev_polynomials_and_noise():

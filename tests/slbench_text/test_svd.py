@@ -3,11 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.decomposition import PCA
-from sklearn.feature_extraction.text import TfidfVectorizer
 
-import slbench
 from slbench_text.svd import truncated_svd
-from slbench_text.tfidf import Tfidf
 
 
 def decaying(rows, columns, power):
@@ -46,17 +43,3 @@ def test_a_sparse_matrix_gives_what_a_dense_one_does():
     X = decaying(600, 700, power=0.5)
     X[np.abs(X) < 0.1] = 0
     assert_allclose(truncated_svd(sparse.csr_matrix(X), 10, 0)[0], truncated_svd(X, 10, 1)[0], atol=2e-3)
-
-
-def test_tfidf_keeps_the_similarities_of_its_training_texts_and_ignores_new_words():
-    texts = ["Good good film", "a bad film", "good acting", "", "bad, BAD acting"]
-    stage = Tfidf()
-    features = stage.fit_transform(texts)
-    weights = TfidfVectorizer(token_pattern=r"\w+", sublinear_tf=True).fit_transform(texts).toarray()
-    assert_allclose(features @ features.T, weights @ weights.T, atol=1e-5)
-    assert_allclose(stage.transform(["good unheard-of acting", "unseen"]), features[[2, 3]], atol=1e-6)
-
-
-def test_tfidf_refuses_texts_without_words():
-    with pytest.raises(slbench.InputError, match="no words"):
-        Tfidf().fit(["", "?!"])

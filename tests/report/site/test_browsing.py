@@ -53,7 +53,8 @@ def test_the_table_ranks_sorts_filters_and_searches(site, visit):
     assert sorted_by("Cost")[:2] == ["s3m", "twin"]
     assert page.inner_text("[aria-sort=descending] button") == "Cost"
     assert sorted_by("Entry") == sorted(ORDER)
-    assert sorted_by("Encoder")[0] == sorted_by("Encoder")[0] == "dct[k=16]"
+    one_way, the_other = sorted_by("Encoder"), sorted_by("Encoder")
+    assert one_way[0] == the_other[0] == "dct[k=16]"  # entries without one come last both ways
     assert sorted_by("Δ")[-1] == "raw"
     assert sorted_by("Rank") == ORDER
 
