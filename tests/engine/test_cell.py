@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 import slbench
 from slbench.engine.tasks import Fit, Freeze
-from support.components import Letters, spec, specs
+from support.components import Letters, Quadratic, spec, specs
 from support.samples import plane, ring
 
 ALPHAS = [0.1, 30.0, 300.0]
@@ -97,9 +97,10 @@ def test_a_repeated_run_does_nothing_and_more_does_only_the_new_work(inline):
     assert [task.tree.blocks[0].step.name for task in inline] == ["NearestLabel"] * 30
 
 
-def test_linear_heads_start_first(inline):
-    slbench.run(spec("Columns"), ring(), target="y", heads=specs("Quadratic", "LeastSquares"))
-    assert all(task.head.linear for task in inline[:10])
+def test_linear_heads_start_first_though_another_takes_longer(inline):
+    dear = slbench.Head("dear", linear=False, classifier=Quadratic, candidates={"alpha": range(1, 9)})
+    slbench.run(spec("Columns"), ring(), target="y", heads=[dear, spec("LeastSquares")])
+    assert [task.head.linear for task in inline[:10]] == [True] * 10
 
 
 def test_a_frozen_stage_sees_each_distinct_text_once_whatever_is_built_on_it(inline):
