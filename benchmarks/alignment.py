@@ -1,6 +1,6 @@
 """How closely a network finds abalone's exact contexture, beside Zhai et al. (arXiv 2505.01557, §4.2).
 
-    python benchmarks/alignment.py [--widths 32 128 512] [--steps 600] [--outputs 256] [--seeds 1]
+    python benchmarks/alignment.py [--widths 128 512] [--steps 600] [--outputs 256] [--seeds 1]
 
 As published: 70% of the rows, the K = 30 nearest neighbours among all of them, the non-contrastive loss, three
 hidden layers, and the top 128 functions by the post-hoc eigenproblem. Smaller than published: 256 outputs for
