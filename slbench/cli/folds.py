@@ -9,7 +9,7 @@ from slbench.report.output import note
 
 
 def configure(parser: ArgumentParser) -> None:
-    run_options.add_data(parser)
+    run_options.add_data(parser, "a dataset, or a file of your own")
     parser.epilog = (
         "A row that is left out, for having no target or under a cap, has null. With --time, the first two "
         "blocks have -2 and -1: they are never tested."

@@ -13,7 +13,7 @@ _SCORING = ("heads", "with_heads", "metric", "margin", "curve")
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("specs", nargs="*", metavar="REP", help="representations (default: the reference)")
-    run_options.add_data(parser)
+    run_options.add_data(parser, "a dataset, a suite, or a file of your own")
     scoring = parser.add_argument_group("scoring")
     scoring.add_argument("--heads", metavar="A,B", help="these heads in place of the protocol's")
     run_options.add_extra_heads(scoring)
@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
     output.add_argument("--json", action="store_true", help="print JSON in place of the tables")
     output.add_argument("--report", type=Path, metavar="FILE.html", help="write a page with plots")
     output.add_argument(
-        "--predictions", type=Path, metavar="FILE", help="write out-of-fold predictions (CSV or Parquet)"
+        "--predictions", type=Path, metavar="FILE", help="write out-of-fold predictions (CSV, TSV or Parquet)"
     )
     output.add_argument(
         "--save-model", type=Path, metavar="FILE", help="refit the best pipeline on all rows and pickle it"

@@ -7,10 +7,8 @@ DATA = ("target", "text", "task", "group", "time", "drop", "rows", "protocol")
 COMPUTE = ("jobs", "cluster", "device", "time_limit")
 
 
-def add_data(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--on", required=True, metavar="DATA", help="a dataset, a suite, or a file of your own"
-    )
+def add_data(parser: ArgumentParser, sources: str) -> None:
+    parser.add_argument("--on", required=True, metavar="DATA", help=sources)
     group = parser.add_argument_group("data")
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL"}
     group.add_argument("--target", metavar="COL", help="the column to predict")
@@ -36,7 +34,7 @@ def add_compute(parser: ArgumentParser) -> Any:
     group.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: one for each core)")
     group.add_argument("--cluster", metavar="ADDRESS", help="run on this Dask scheduler's workers")
     group.add_argument(
-        "--device", metavar="D", help="cpu, cuda or mps (default: encoders use a GPU if there is one)"
+        "--device", metavar="D", help="cpu, cuda, cuda:N or mps (default: encoders use a GPU if there is one)"
     )
     group.add_argument(
         "--time-limit", type=float, metavar="S", help="seconds for each fit (default: scaled to the data)"

@@ -13,7 +13,7 @@ _NAME = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
 _FIRST_COMMANDS = {
     "representation": "slbench submit $name --suite starter",
     "tokens": "slbench run sentence $name --on rotten-tomatoes --protocol quick",
-    "head": "slbench submit raw --suite starter --with-head $name",
+    "head": "slbench run --on starter --with-head $name",
     "dataset": "slbench run --on $name",
 }
 

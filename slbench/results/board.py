@@ -135,7 +135,8 @@ def add_submission(board: Place, bundle: "Bundle", replace: bool = False, suite:
 
 def _taken(representation: str, folder: Path) -> InputError:
     return InputError(
-        f'The board already has "{representation}", in {folder}. Pass --replace to overwrite it.'
+        f'The board already has "{representation}", in {folder}. '
+        "Name another board with --board, or pass --replace to overwrite it."
     )
 
 
