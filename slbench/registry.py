@@ -1,7 +1,9 @@
 """Protocols and suites: versioned TOML files in `slbench_registry`, or a lab's own."""
 
+import hashlib
+import json
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,11 @@ _TYPES = {int: "a whole number", int | None: "a whole number", str: "in quotes",
 
 @dataclass(frozen=True)
 class Protocol:
-    """What a score means. `selector` names the linear head that picks a representation's candidate."""
+    """What a score means.
+
+    `selector` names the linear head that picks a representation's candidate. `candidates` pins each head's
+    by their fingerprint, so that verification needs no plugin.
+    """
 
     name: str
     version: int
@@ -27,6 +33,7 @@ class Protocol:
     selector: dict[str, str]
     reference: dict[str, str]
     budget: int
+    candidates: dict[str, str]
     rows: int | None = None
     classification_only: Sequence[str] = ()
 
@@ -74,6 +81,10 @@ class Suite:
     @property
     def label(self) -> str:
         return f"{self.name}@{self.version}"
+
+
+def candidates_fingerprint(candidates: Sequence[Mapping[str, Any]]) -> str:
+    return hashlib.sha256(json.dumps(candidates, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def protocols() -> list[Protocol]:

@@ -11,6 +11,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from slbench.cli.main import build_parser
+from slbench.cli.new import KINDS
+from slbench.plugin.scaffold import first_command
 from slbench.plugin.spec import parse
 from slbench.registry import find_suite
 from slbench.results.board import Board
@@ -36,7 +38,10 @@ def commands(page):
 
 def test_commands_work_on_the_board_of_a_checkout(cli, monkeypatch):
     monkeypatch.chdir(ROOT)
-    for words in (words for page in PAGES for words in commands(page)):
+    documented = [words for page in PAGES for words in commands(page)]
+    assert {"run", "submit", "leaderboard", "show", "compare", "sql"} <= {words[0] for words in documented}
+    new = [shlex.split(first_command("mine", kind))[1:] for kind in KINDS]
+    for words in documented + new:
         if {"--board", "--publish"} & set(words):
             continue
         if words[0] in ("leaderboard", "show", "compare", "sql", "list"):

@@ -3,7 +3,8 @@ import pytest
 from slbench import InputError
 from slbench.api.options import Options
 from slbench.api.sources import open_source
-from slbench.registry import find_protocol, read_suite, suites
+from slbench.registry import candidates_fingerprint, find_protocol, protocols, read_suite, suites
+from support.bundles import CANDIDATES
 
 
 @pytest.mark.parametrize("suite", suites(), ids=lambda suite: suite.label)
@@ -14,6 +15,12 @@ def test_every_suite_loads_to_the_fingerprints_that_it_pins(suite, request, monk
         assert (member.data_fingerprint, member.folds_fingerprint) == problem.fingerprints
         assert member.metric == problem.metric
         assert len(problem.data) <= 5000
+
+
+@pytest.mark.parametrize("protocol", protocols(), ids=lambda protocol: protocol.label)
+def test_every_protocol_pins_the_candidates_that_its_heads_declare(protocol):
+    heads = protocol.heads("classification")
+    assert protocol.candidates == {head: candidates_fingerprint(CANDIDATES[head]) for head in heads}
 
 
 def test_a_protocol_is_found_with_or_without_its_version():

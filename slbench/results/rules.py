@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from slbench.errors import InputError
 from slbench.plugin.spec import parse
-from slbench.registry import FOLDS, MARGIN, Member, Protocol, Suite
+from slbench.registry import FOLDS, MARGIN, Member, Protocol, Suite, candidates_fingerprint
 from slbench.results.schema import Cell, Manifest, Search
 from slbench.stats.metrics import METRICS
 
@@ -84,6 +84,8 @@ def _heads(cell: Cell, protocol: Protocol) -> Iterator[str]:
             yield f"head {name} has no recorded trials."
         else:
             yield from (f"head {name} {reason}" for reason in _search(head.search, protocol.budget))
+            if name in needed and candidates_fingerprint(head.search.candidates) != protocol.candidates[name]:
+                yield f"head {name} did not try the protocol's candidates."
 
 
 def _search(search: Search, budget: int) -> Iterator[str]:

@@ -98,7 +98,7 @@ def test_show(output):
     assert shlex.split(replay)[1:] == ["slbench", "submit", SPEC, "--suite", "lab@1"]
     detail = output("show", "raw", "--dataset", "rents")
     assert all(f"{score:.3f}" in detail for score in RAW.manifest.cells[1].heads["knn"].folds)
-    assert "alpha=" in detail and "spectrum" in detail
+    assert "n_neighbors=" in detail and "spectrum" in detail
     assert json.loads(output("show", "raw", "--format", "json")) == RAW.manifest.model_dump(mode="json")
 
 

@@ -73,6 +73,10 @@ def worst_choice(manifest):
         (lambda m: head(m).update(search=None), "no recorded trials"),
         (lambda m: head(m)["search"].update(inner=[]), "lacks the inner scores"),
         (nine_candidates, "tried 9 candidates"),
+        (
+            lambda m: head(m)["search"]["candidates"][7].update(n_neighbors=1),
+            "not try the protocol's candidates",
+        ),
         (worst_choice, "did not choose its best candidate in fold 3"),
         (lambda m: m.update(protocol="standard@1"), "needs quick@1"),
         (lambda m: m.update(protocol_heads=False), "--heads"),

@@ -8,15 +8,18 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from slbench.plugin.components import settings
 from slbench.registry import find_protocol
 from slbench.results.board import add_submission
 from slbench.results.bundle import Bundle
 from slbench.results.schema import Cell, HeadResult, Manifest, Search
 from slbench.results.scoring import score_cell
 from slbench.stats.predictions import Predictions, folds_fingerprint
+from slbench_heads import slbench_heads
 
 DATASETS = {"pets": "accuracy", "rents": "r2"}
 ROWS = 400
+CANDIDATES = {head.name: settings(head.candidates) for head in slbench_heads()}
 
 
 def generator(*words):
@@ -46,12 +49,9 @@ def make_cell(dataset, metric, skills, *, seed="", rows=ROWS, extra=(), protocol
     for name in skill:
         rng = generator(dataset, name, seed)
         outputs[name] = predict(target, skill[name], rng)
-        inner = rng.random((5, 8))
-        search = Search(
-            candidates=[{"alpha": 10.0**power} for power in range(-3, 5)],
-            inner=inner.tolist(),
-            chosen=inner.argmax(axis=1).tolist(),
-        )
+        candidates = CANDIDATES.get(name, [{"alpha": 10.0**power} for power in range(-3, 5)])
+        inner = rng.random((5, len(candidates)))
+        search = Search(candidates=candidates, inner=inner.tolist(), chosen=inner.argmax(axis=1).tolist())
         kind = "linear" if name in rules.linear else "nonlinear"
         heads[name] = HeadResult(kind=kind, extra=name in extra, search=search, seconds=1.0)
     scores = (

@@ -123,7 +123,8 @@ def test_from_a_dataset_to_an_entry_and_back(site, visit):
     knn = S3M.manifest.cells[1].heads["knn"]
     folds, chosen = page.locator(".cell:last-of-type tr", has_text="knn").all_inner_texts()
     assert folds.split("\t")[3:8] == [f"{score:.3f}" for score in knn.folds]
-    assert all(f"alpha={knn.search.candidates[at]['alpha']:.3g} (" in chosen for at in knn.search.chosen)
+    for at in knn.search.chosen:
+        assert "n_neighbors={n_neighbors} weights={weights} (".format(**knn.search.candidates[at]) in chosen
 
     page.get_by_role("link", name="lab@1 leaderboard").click()
     assert texts(drawn(page), NAMES) == ORDER
