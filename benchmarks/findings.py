@@ -105,29 +105,34 @@ def text_tables() -> Iterator[str]:
 
 def tabular_tables() -> Iterator[str]:
     raw = entry("tabular", "raw")
+    xgboost, nonlinear = best(raw, ("xgboost",)), best(raw, NONLINEAR)
     rows = []
     for spec in BASES:
         own = entry("tabular", spec)
         linear = best(own, LINEAR)
         closed = share(mean(minus(linear, best(raw, LINEAR))), mean(gap(raw)))
-        lead = signed(mean(minus(linear, best(raw, ("xgboost",)))))
+        lead = signed(mean(minus(linear, xgboost)))
         rows.append([code(spec), f"{mean(linear).value:.3f}", closed, lead, signed(mean(gap(own)))])
     yield table(["entry", "linear", "closed", "linear − XGBoost on `raw`", "Δ"], rows)
 
-    columns = {"`raw`, linear": best(raw, LINEAR), "`raw`, XGBoost": best(raw, ("xgboost",))}
-    columns["`raw`, nonlinear"] = best(raw, NONLINEAR)
+    columns = {"`raw`, linear": best(raw, LINEAR), "`raw`, XGBoost": xgboost, "`raw`, nonlinear": nonlinear}
     columns |= {code(spec): best(entry("tabular", spec), LINEAR) for spec in BASES[2:]}
     scores = [[f"{each.value:.3f}" for each in (*column, mean(column))] for column in columns.values()]
     yield table(["dataset", *columns], [*zip([*datasets(raw), "mean"], *scores, strict=True)])
 
-    rivals = {"− best linear": LINEAR, "− XGBoost": ("xgboost",), "− best nonlinear": NONLINEAR}
-    residual = best(raw, ("residual",))
-    leads = [minus(residual, best(raw, heads)) for heads in rivals.values()]
-    cells = zip(
-        [*datasets(raw), "mean"], *([*column, mean(column)] for column in (residual, *leads)), strict=True
+    yield residual_table(
+        raw, {"− best linear": best(raw, LINEAR), "− XGBoost": xgboost, "− best nonlinear": nonlinear}
     )
-    rows = [[name, f"{score.value:.3f}", *map(signed, own)] for name, score, *own in cells]
-    yield table(["dataset", "`residual`", *rivals], rows)
+    s3m = entry("tabular", "s3m")
+    yield residual_table(s3m, {"− best linear on `s3m`": best(s3m, LINEAR), "− XGBoost on `raw`": xgboost})
+
+
+def residual_table(bundle: Bundle, rivals: dict[str, list[Estimate]]) -> str:
+    residual = best(bundle, ("residual",))
+    columns = [residual, *(minus(residual, rival) for rival in rivals.values())]
+    cells = zip([*datasets(bundle), "mean"], *([*column, mean(column)] for column in columns), strict=True)
+    rows = [[name, f"{score.value:.3f}", *map(signed, leads)] for name, score, *leads in cells]
+    return table(["dataset", "`residual`", *rivals], rows)
 
 
 def ablation_tables() -> Iterator[str]:

@@ -59,7 +59,7 @@ def test_the_findings_are_what_the_boards_predictions_give():
     script = runpy.run_path(ROOT / "benchmarks" / "findings.py")
     page = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
     tables = [*script["text_tables"](), *script["tabular_tables"]()]
-    assert [table in page for table in tables] == [True] * 6
+    assert [table in page for table in tables] == [True] * 7
 
 
 @every_page
