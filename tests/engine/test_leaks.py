@@ -103,7 +103,7 @@ def test_shuffled_labels_score_at_chance_through_a_supervised_representation(inl
     if leak:
         monkeypatch.setattr(features.FeatureMaker, "_stage", fit_on_all_rows)
     table = ring(600)
-    table["y"] = np.random.RandomState(1).permutation(table.y)
+    table["y"] = np.random.RandomState(1).permutation(table.y.tolist())
     result = slbench.run(
         spec("NearestLabel"), table, target="y", heads=specs("LeastSquares", "Quadratic")
     ).results[0]
