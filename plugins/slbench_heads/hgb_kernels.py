@@ -133,7 +133,7 @@ class Boosted:
     ):
         self.classes, self.stages = classes, stages
         bin_seed = check_random_state(seed).randint(np.iinfo(np.uint32).max, dtype="u8")
-        self.bins = _BinMapper(n_bins=HGB_BINS + 1, random_state=bin_seed, n_threads=1)
+        self.bins = _BinMapper(n_bins=HGB_BINS + 1, random_state=bin_seed)
         binned = self.bins.fit_transform(X.astype(np.float64))
         y = y.astype(np.float64)
         self.start = np.ravel(self._loss().fit_intercept_only(y))
