@@ -41,6 +41,11 @@ def _exact_cost(rows: int, width: int) -> float:
     return 1.5e-10 * landmarks**3 + rows * landmarks * (6e-8 + 3e-10 * width)
 
 
+def _teacher_cost(rows: int, width: int, classes: int = 1) -> float:
+    """Beyond two classes, each has trees of its own, and their outputs to whiten."""
+    return 0.1 + (2 * classes if classes > 2 else 1) * rows * (3e-5 + 2e-6 * width)
+
+
 def _trained_cost(rows: int, width: int) -> float:
     return 1.5 + 0.002 * width + _exact_cost(rows, width) / 2
 
@@ -75,7 +80,7 @@ def slbench_representations() -> Iterator[slbench.Representation]:
         candidates={"association": [1.0, 0.5, 0.25, 0.125]},
         summary="The exact contexture of a teacher: XGBoost's rounds, whitened, so it contains trees",
         width=lambda _: 100,
-        cost=lambda rows, width: 0.1 + rows * (3e-5 + 2e-6 * width),
+        cost=_teacher_cost,
     )
 
     trained = partial(

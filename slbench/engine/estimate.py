@@ -10,6 +10,7 @@ from slbench.engine.plan import CellPlan
 from slbench.engine.splits import Split
 from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, walk
+from slbench.plugin.target import parameters
 
 WORKER_BYTES = 600e6  # an interpreter with torch and scikit-learn loaded
 _BYTES_PER_VALUE = 32  # a split's float64 features, their float32 form, and a head's working copies
@@ -83,8 +84,12 @@ class Estimate:
         return _width(node.step, self.width(node.source))
 
     def _stage(self, stage: Stage, rows: int) -> float:
-        width = self.width(stage.source)
-        return stage.step.cost(rows, width) if stage.step.cost else 0.01 + 5e-8 * rows * width
+        width, cost = self.width(stage.source), stage.step.cost
+        if cost is None:
+            return 0.01 + 5e-8 * rows * width
+        return (
+            cost(rows, width, classes=self._classes) if "classes" in parameters(cost) else cost(rows, width)
+        )
 
     def _fitted(self, tree: int) -> Iterator[Stage]:
         nodes = walk(self.plan.representation.trees[tree])

@@ -43,7 +43,8 @@ class Representation:
         choices: At most eight specs to choose among, in place of a target.
         width: For estimates: the columns that come out, given those that go in (for texts, mean characters).
             Its further arguments, which need defaults, get the parameters of the same names.
-        cost: For estimates: seconds on one core for one fit, given rows and input width.
+        cost: For estimates: seconds on one core for one fit, given rows and input width. It may also take
+            `classes`, which is 1 for regression.
     """
 
     name: str
@@ -58,7 +59,7 @@ class Representation:
     choices: Sequence[str] = ()
     summary: str = ""
     width: Callable[..., int] | None = None
-    cost: Callable[[int, int], float] | None = None
+    cost: Callable[..., float] | None = None
 
     def __post_init__(self) -> None:
         _check_fields(self, width=1, cost=2)

@@ -37,7 +37,7 @@ class Step:
     methods: frozenset[str] = frozenset()
     provenance: Mapping[str, Any] = field(default_factory=dict)
     width: Callable[[int], int] | None = None
-    cost: Callable[[int, int], float] | None = None
+    cost: Callable[..., float] | None = None
 
     def build(self) -> Any:
         return self.target.build(self.params, task=self.task, device=self.device, keep_state=self.frozen)

@@ -119,6 +119,19 @@ def test_the_estimate_follows_the_width_that_parameters_and_choices_give(cli):
     assert seconds("pca[n=many]") == seconds("pca")
 
 
+def test_the_estimate_follows_the_classes_where_a_cost_names_them(cli):
+    def seconds(representation, classes):
+        table = ring()
+        table.assign(y=[f"class {row % classes}" for row in range(len(table))]).to_csv(
+            "some.csv", index=False
+        )
+        on = ["--on", "some.csv", "--target", "y", "--heads", "knn", "--dry-run", "--json", "--jobs", 1]
+        return json.loads(cli("run", representation, *on)[1])["seconds"]
+
+    teacher, pca = (seconds(spec, 10) - seconds(spec, 3) for spec in ("contexture-teacher", "pca"))
+    assert teacher > pca + 1.5
+
+
 def test_what_would_not_fit_in_memory_is_refused_before_it_starts(cli, inline, monkeypatch):
     monkeypatch.setattr("slbench.engine.machine.free_memory", lambda: 3e8)
     status, _, err = cli("run", *ON)
