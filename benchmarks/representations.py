@@ -19,7 +19,8 @@ import slbench
 HEAD = "ridge[penalty=0.0001]"
 TABLES = (
     "raw pca lda random-projection s3m meta-ridge contexture contexture-supervised contexture-teacher "
-    "svme kise spectral-contrastive non-contrastive balanced-mse auto"
+    "svme svme-supervised kise kise-supervised spectral-contrastive spectral-contrastive-supervised "
+    "non-contrastive non-contrastive-supervised balanced-mse auto"
 )
 TEXTS = "sentence mean max cls length dct dct-energies tfidf"
 
@@ -60,7 +61,7 @@ def main() -> None:
                 for way in args.ways:
                     seconds = WAYS[way](spec, name, Path(scratch, f"{way}-{number * is_table}"))
                     figures.append(f"{way} {seconds:6.1f} s {seconds / first.setdefault(way, seconds):5.1f}×")
-                print(f"{name:<16}{spec:<24}{'   '.join(figures)}", flush=True)
+                print(f"{name:<16}{spec:<33}{'   '.join(figures)}", flush=True)
 
 
 if __name__ == "__main__":
