@@ -132,7 +132,7 @@ def _number_input(name: str, column: Column) -> Column:
     if not len(filled) or filled.min() == filled.max():
         if 1 < len(filled) < len(values):
             # A tick or nothing: imputing the gaps would erase it.
-            return Column("categories", categories(cells.strings(column.values)), column.strays)
+            return Column("categories", categories(cells.strings(column.values)), column.strays, column.style)
         return Column("constant", column.values)
     if (dates := dates_from_numbers(name, column.values)) is not None:
         return Column("dates", dates, column.strays)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from slbench.data import cells
 from slbench.data.arrays import is_texts
-from slbench.data.columns import categories, inferred, labels
+from slbench.data.columns import inferred, labels
 from slbench.data.dates import dates_from_numbers, parse_dates
 from slbench.data.model import Data, Style
 from slbench.data.names import unique_names
@@ -53,7 +53,9 @@ class Schema:
     def table(self, rows: Any) -> pd.DataFrame:
         """A path, a data frame, a matrix, or a list of texts or of records, as a table."""
         if isinstance(rows, str | os.PathLike):
-            rows = read_table(Path(rows))
+            rows = self._with_codes(read_table(Path(rows)))
+        elif isinstance(rows, Mapping) and not hasattr(rows, "toarray"):  # its keys would pass for texts
+            raise InputError("The rows are a dictionary. Pass a data frame, or a list of records.")
         elif not isinstance(rows, pd.DataFrame):
             rows = rows.toarray() if hasattr(rows, "toarray") else rows
             first = next(iter(rows), None)
@@ -66,6 +68,14 @@ class Schema:
         if isinstance(rows.columns, pd.RangeIndex):
             rows = self._named(rows)
         return rows.set_axis(unique_names(rows.columns), axis=1).reset_index(drop=True)
+
+    def _with_codes(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The label 1.10 is not 1.1, even in a file that has only numbers in its column."""
+        origin = Origin.of(rows)
+        for name in self.aliases.keys() & origin.written.keys():
+            written = origin.as_written(rows[name])
+            rows[name] = written.where(written.isin(self.aliases[name]), cells.strings(rows[name]))
+        return rows
 
     def _named(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Unnamed columns go by number if the run's did, since IDs and constants have left gaps."""
@@ -99,10 +109,11 @@ class Schema:
             return _numbers(source, mark, style)
         if kind == "dates":
             return _dates(source, mark, style)
-        text = cells.tidy(source)
+        # One amount or nothing, such as a fee of $25, is a category that is named after its number.
+        text = cells.tidy(_numbers(source, mark, style) if name in self.styles else source)
         if kind == "text":
             return labels(text)
-        return categories(text.fillna("").map(self.aliases[name]).astype("str").fillna(labels(text)))
+        return text.fillna("").map(self.aliases[name]).astype("str").fillna(labels(text)).astype("category")
 
 
 def class_values(classes: Sequence[str]) -> np.ndarray:
@@ -119,14 +130,16 @@ def class_values(classes: Sequence[str]) -> np.ndarray:
 
 
 def _aliases(column: pd.Series) -> dict[str, str]:
-    """A row by itself loses NA and -, and `pandas.read_csv` loses None, NA and the zero of 01234."""
+    """A row by itself loses NA and -, and `pandas.read_csv` loses None, NA, TRUE and the zero of 01234."""
     names = pd.Series(column.cat.categories, dtype="str")
     numbers = pd.to_numeric(names, errors="coerce").dropna()
     aliases = {cells.spelt(number): names[at] for at, number in numbers.items()}
+    truths = names[names.str.lower().isin(["true", "false"])]
+    aliases |= {case(name): name for name in truths for case in (str.lower, str.upper, str.title)}
     if not column.hasnans and len(lost := names[names.isin(["None", "NA"])]):
         aliases[""] = lost.iloc[0]
-    doubtful = names.isin(aliases) | names.str.lower().isin(cells.MISSING_AMONG_VALUES)
-    return aliases | {name: name for name in names[doubtful]}
+    doubtful = names.str.lower().isin(cells.MISSING_AMONG_VALUES)
+    return aliases | {name: name for name in (*names[doubtful], *names[numbers.index], *truths)}
 
 
 def _numbers(source: pd.Series, mark: str | None, style: Style) -> pd.Series:
@@ -149,8 +162,8 @@ def _dates(source: pd.Series, mark: str | None, style: Style) -> pd.Series:
     if column.kind == "dates":
         return column.values
     dates = dates_from_numbers(str(source.name), column.values) if column.kind == "numbers" else None
-    # Words such as "never" are missing, as they were before.
-    if dates is None and text.str.contains("[0-9]").any():
+    # Words such as "never", and a database's 0000-00-00 or 9999-12-31, are missing, as they were before.
+    if dates is None and (text.str.contains("[0-9]") & ~text.str.contains("000[01]-|9999")).any():
         raise InputError(
             f'Column "{shown(source.name)}" held dates when the model was fitted. Write them like 2024-01-31.'
         )

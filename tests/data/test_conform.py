@@ -72,6 +72,12 @@ def test_a_new_text_may_be_empty():
     assert read(schema, [None, "good"], "texts") == ["", "good"]
 
 
+def test_the_keys_of_a_dictionary_are_not_taken_for_texts():
+    _, schema = fitted(pd.DataFrame({"body": [f"text {n}" for n in range(ROWS)]}), text=("body",))
+    with pytest.raises(InputError, match="dictionary"):
+        read(schema, {"body": ["good", "bad"]}, "texts")
+
+
 @pytest.mark.parametrize("prefix", ["", "x"])
 @pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
 def test_numbered_columns_keep_their_places(prefix, form):
@@ -86,3 +92,30 @@ def test_new_months_are_not_taken_for_days():
     )
     found = read(schema, pd.DataFrame({"month": ["Jan-05", "Mar-30"]}))
     assert found["month"].tolist() == [pd.Timestamp("2005-01"), pd.Timestamp("2030-03")]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        ["TRUE", "FALSE", "unknown"],
+        ["True", "TRUE", "unknown"],
+        ["1.10", "1.1", "beta", "rc"],
+        ["1.50", None],
+        ["$25.00", None],
+        ["9999-12-31", *DAYS.strftime("%Y-%m-%d")[:29]],
+        ["0000-00-00", *DAYS.strftime("%Y-%m-%d")[:29]],
+    ],
+    ids=lambda column: column[0],
+)
+@pytest.mark.parametrize("rows", [1, 2])
+def test_a_short_file_is_read_as_its_rows_were_among_all(tmp_path, column, rows):
+    table = pd.DataFrame({"x": np.arange(ROWS) / 8, "cell": column * (ROWS // len(column))})
+    data, schema = fitted(table)
+    table[:rows].to_csv(tmp_path / "new.csv", index=False)
+    assert_same(read(schema, tmp_path / "new.csv"), data.frame[:rows])
+
+
+def test_a_new_word_does_not_hide_true_and_false():
+    _, schema = fitted(pd.DataFrame({"paid": ["TRUE", "FALSE"] * 30}))
+    found = read(schema, pd.DataFrame({"paid": ["TRUE", "FALSE", "pending"]}))
+    assert found["paid"].tolist() == ["true", "false", "pending"]
