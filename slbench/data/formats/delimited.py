@@ -71,6 +71,8 @@ def _grid(text: Text, separator: str) -> Grid:
                 return grid
     if quoted:
         return quoted
+    if reader.line_num == 1 and '" "' in text.lines().readline():
+        raise InputError("Its cells are separated by spaces. Save it with commas or tabs.")
     raise InputError(
         f"A double quote on or before line {reader.line_num:,} is not closed where its cell ends. "
         'Close it, and write a quote within a cell as "".'

@@ -1,5 +1,6 @@
 """The table within a grid of cells: below titles, above totals, and between empty rows and columns."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -12,7 +13,7 @@ from slbench.data import limits
 from slbench.data.cells import PADDING
 from slbench.data.formats.header import find_header
 from slbench.data.names import unique_names
-from slbench.data.numbers import FRACTION, decimal_mark, plain_numbers
+from slbench.data.numbers import FRACTION, decimal_mark, is_number, parse_numbers, plain_numbers
 from slbench.data.origin import Origin
 from slbench.data.wording import counted, listed
 from slbench.errors import InputError
@@ -126,7 +127,27 @@ def _without_footer(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
             end = at
         elif not alone:
             break
-    return rows[:end]
+    return rows[: end - _ends_in_sums(grid, rows[:end])]
+
+
+def _ends_in_sums(grid: Grid, rows: np.ndarray) -> bool:
+    """Whether the last row is a total without a label: each of its filled cells is the sum of its column."""
+    if len(rows) <= limits.MIN_ROWS:
+        return False
+    last = pd.Series(grid.row(rows[-1]), dtype="str")
+    last = last[last != ""]
+    return bool(is_number(last).all()) and all(_ends_in_sum(grid.column(at, rows)) for at in last.index)
+
+
+def _ends_in_sum(cells: pd.Series) -> bool:
+    numbers = plain_numbers(cells, ".")
+    if numbers.dtype.kind != "f":
+        if (parsed := parse_numbers(cells, ".")) is None:
+            return False
+        numbers = parsed[0]
+    parts, total = numbers.iloc[:-1], numbers.iloc[-1]
+    # Cells are saved rounded. Among zeros and ones, a last 0 or 1 can be the sum by chance.
+    return math.isclose(sum(parts.dropna().tolist()), total, rel_tol=1e-3) and not (parts == total).any()
 
 
 def _fitted_names(grid: Grid, rows: np.ndarray, names: list[str]) -> list[str]:
@@ -141,6 +162,7 @@ def _fitted_names(grid: Grid, rows: np.ndarray, names: list[str]) -> list[str]:
             row = long[extra.argmax()]
             raise InputError(
                 f"Row {row + 1:,} has {grid.widths[row]} cells, but the header has {len(names)}. "
-                "Put double quotes around cells that hold the separator."
+                "Put double quotes around cells that hold the separator"
+                + (", or give a column of row names a heading." if len(long) == len(rows) else ".")
             )
     return names

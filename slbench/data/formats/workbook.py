@@ -4,18 +4,25 @@ from datetime import timedelta
 from pathlib import Path
 
 import pandas as pd
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from slbench.data import limits
 from slbench.data.cells import spelt
 from slbench.data.formats.grid import Grid, table_in
 from slbench.data.wording import shown
+from slbench.errors import InputError, one_line
 
 
 def read_workbook(path: Path) -> pd.DataFrame:
     """The table on the largest visible sheet."""
     limits.check_bytes(path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
-    with CalamineWorkbook.from_path(path) as workbook:
+    try:
+        workbook = CalamineWorkbook.from_path(path)
+    except CalamineError as error:  # Many programs export text or HTML under the name .xls.
+        raise InputError(
+            f"It does not open as a workbook ({shown(one_line(error), 60)}). Save it again as xlsx or CSV."
+        ) from None
+    with workbook:
         sheets = [
             workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in workbook.sheets_metadata

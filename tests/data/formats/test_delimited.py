@@ -49,6 +49,11 @@ def test_first_and_last_rows_with_gaps_are_data(read):
     assert len(read("a,b\n,\nNA,\n" + "1,2\n" * 8)) == 9
 
 
+@pytest.mark.parametrize("last", ["31,", "30,7", ",1"])
+def test_a_last_row_that_is_not_all_sums_is_data(read, last):
+    assert len(read("a,b\n1,1\n" + "1,0\n" * 29 + last)) == 31
+
+
 def test_long_identifiers_keep_their_digits(read):
     assert read("a,b\n12345678901234567891,1\n12345678901234567892,2\n")["a"].nunique() == 2
 
