@@ -1,5 +1,7 @@
 """Columns that alone give away the target."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -38,10 +40,14 @@ def giveaways(data: Data) -> list[str]:
     return found
 
 
-def subject_column(data: Data) -> str | None:
-    """A repeating ID whose rows share their target. Split across folds, it would measure memory and no more."""
+def subject_column(data: Data, others: Mapping[str, pd.Series]) -> str | None:
+    """A repeating ID whose rows share their target. Split across folds, it would measure memory and no more.
+
+    It may be among `others`, which are no inputs: a head knows a patient again by the remaining columns.
+    """
     classify = data.task == "classification"
-    for name, column in data.frame.items():
+    left_out = ((name, column.loc[data.frame.index]) for name, column in others.items())
+    for name, column in (*data.frame.items(), *left_out):
         if names_groups(str(name), column):
             y, by_chance = _compared(data.y, classify)
             keys = pd.factorize(column)[0]

@@ -38,7 +38,7 @@ def with_names(table: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, Roles]:
     """The table with unique names and a plain index, and the roles with those names."""
     if roles.target is None:
         raise InputError(listed("Name the column to predict with --target", table.columns) + ".")
-    asked = {roles.target, roles.time, *roles.text, *roles.group}
+    asked = {roles.target, roles.time, *roles.text, *roles.group, *roles.drop}
     if levels := [name for name in table.index.names if name and name in asked and name not in table]:
         table = table.reset_index(levels)
     table = table.set_axis(unique_names(table.columns), axis=1).reset_index(drop=True)

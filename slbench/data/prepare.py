@@ -25,10 +25,12 @@ _DOMINANT_SHARE = 0.75
 def prepare(table: pd.DataFrame, roles: Roles, name: str) -> Data:
     """A user's table. How each column is read is decided from its cells, and said in the notes."""
     reading = _Reading(guess=True, origin=Origin.of(table))
-    data = _prepare(table, roles, name, reading)
-    if roles.group or roles.time or (subject := subject_column(data)) is None:
+    data, identifiers = _prepare(table, roles, name, reading)
+    if roles.group or roles.time:
         return data
-    grouped = _prepare(table, replace(roles, group=(subject,)), name, reading)
+    if (subject := subject_column(data, identifiers | _levels(table, roles))) is None:
+        return data
+    grouped, _ = _prepare(table, replace(roles, group=(subject,)), name, reading)
     note = (
         f'Grouped by "{shown(subject)}": it is an ID whose rows share their target. --drop it to split them.'
     )
@@ -38,7 +40,17 @@ def prepare(table: pd.DataFrame, roles: Roles, name: str) -> Data:
 def prepare_pinned(table: pd.DataFrame, roles: Roles, name: str, categorical: Sequence[str] = ()) -> Data:
     """A plugin's table. Columns are read by their types, and only those in `roles.drop` are left out."""
     reading = _Reading(guess=False, origin=Origin.of(table), categorical=tuple(unique_names(categorical)))
-    return _prepare(table, roles, name, reading)
+    return _prepare(table, roles, name, reading)[0]
+
+
+def _levels(table: pd.DataFrame, roles: Roles) -> dict[str, pd.Series]:
+    """A data frame's named index, where that has no role yet."""
+    taken = {*table.columns, roles.target, *roles.text, *roles.drop}
+    return {
+        name: pd.Series(table.index.get_level_values(level), dtype="category")
+        for level, name in enumerate(table.index.names)
+        if isinstance(name, str) and name not in taken
+    }
 
 
 @dataclass(frozen=True)
@@ -63,7 +75,10 @@ class _Reading:
         return self.column(cells.strings(source) if self.guess and source.dtype == "category" else source)
 
 
-def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) -> Data:
+def _prepare(
+    table: pd.DataFrame, roles: Roles, name: str, reading: _Reading
+) -> tuple[Data, dict[str, pd.Series]]:
+    """The data, and the columns that were left out as IDs."""
     if table.empty:
         raise InputError("The table has no rows or no columns.")
     limits.check_shape(*table.shape)
@@ -77,7 +92,7 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
 
     notes = list(origin.notes)
     if not reading.guess:
-        classes = [roles.target] * (roles.task == "classification")
+        classes = [str(roles.target)] * (roles.task == "classification")
         table = table.assign(**_codes(table, [*classes, *roles.group, *reading.categorical], origin))
     usable, time = table, None
     if roles.time is not None:
@@ -112,7 +127,8 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
         raise InputError(listed("Every text is empty in", roles.text) + ".")
     notes = [*look.summary(data, roles, reason), *notes, *target.notes, *look.readings(data, roles, columns)]
     cautions = [*target.cautions, *look.warnings(data, columns)] if reading.guess else []
-    return replace(data, notes=look.wrapped(notes + cautions), cautions=tuple(cautions))
+    identifiers = {key: column.values for key, column in columns.items() if column.kind == "identifier"}
+    return replace(data, notes=look.wrapped(notes + cautions), cautions=tuple(cautions)), identifiers
 
 
 def _codes(table: pd.DataFrame, labels: Sequence[str], origin: Origin) -> dict[str, pd.Series]:
@@ -128,7 +144,8 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target,
         raise unknown("task", str(roles.task), ["classification", "regression"])
     read = replace(reading, guess=True).values if roles.task == "regression" else reading.column
     column = read(source)
-    source = reading.origin.as_written(source) if reading.guess else source
+    if reading.guess and source.name in _codes(source.to_frame(), [str(source.name)], reading.origin):
+        source = reading.origin.as_written(source)
     task, reason = (roles.task, "") if roles.task else decide_task(source, column)
     target = read_target(source, column, task, reading.guess)
     values = target.values.dropna()

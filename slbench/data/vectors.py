@@ -1,5 +1,6 @@
 """Cells that hold vectors: lists of numbers, or such lists written out."""
 
+import re
 from numbers import Real
 
 import numpy as np
@@ -9,7 +10,8 @@ from slbench.data.cells import MISSING, sample, strings, without
 from slbench.data.wording import shown
 from slbench.errors import InputError
 
-_WRITTEN = r"\s*\[(?:[-+0-9.,eE\s]|(?i:nan|inf|infinity))*\]\s*"
+_WRAPPING = r"np\.(?:float|u?int)[0-9]+\(|\)"  # a list of NumPy's numbers is written [np.float32(0.1), …]
+_WRITTEN = rf"\s*\[(?:[-+0-9.,eE\s]|(?i:nan|inf|infinity)|{_WRAPPING})*\]\s*"
 
 
 def _is_vector(cell: object) -> bool:
@@ -40,7 +42,10 @@ def parse_vectors(column: pd.Series) -> pd.Series | None:
 
 
 def _vector(cell: object, name: object) -> np.ndarray:
-    numbers = cell.strip().strip("[]").replace(",", " ").split() if isinstance(cell, str) else cell
+    numbers = cell
+    if isinstance(cell, str):
+        bare = re.sub(_WRAPPING, "", cell) if "np." in cell else cell
+        numbers = bare.strip().strip("[]").replace(",", " ").split()
     try:
         with np.errstate(over="ignore"):
             return np.asarray(numbers, dtype=np.float32)

@@ -96,3 +96,9 @@ def test_what_cannot_be_a_class_is_no_caution(run):
 def test_a_lost_second_class_is_named(run):
     with pytest.raises(InputError, match=r'nothing to predict.*25 rows whose target is "NA"'):
         run(["NA", "Other"] * 25)
+
+
+@pytest.mark.parametrize("labels", [["1.5", "2.5", "NA"], ["1.50", "2.50", "NA"]])
+def test_a_gap_among_plain_numbers_is_no_caution(run, labels):
+    data = run(labels * 12, drop=("x", "when"))
+    assert (data.classes, data.cautions) == (("1.5", "2.5"), ())

@@ -233,3 +233,26 @@ def test_periods_and_short_years_sort_in_time(tmp_path, times):
     (tmp_path / "t.csv").write_text("\n".join(["t,y", *(f"{t},{row % 2}" for row, t in enumerate(times))]))
     data = prepare(read_table(tmp_path / "t.csv"), Roles("y", time="t"), "test")
     assert data.time.tolist() == [*range(len(times))]
+
+
+@pytest.mark.parametrize("index", [[], ["patient_id"], ["patient_id", "y"]])
+@pytest.mark.parametrize("spelling", [int, "P{}".format])
+def test_an_id_that_is_no_input_still_groups_rows_that_share_their_target(index, spelling):
+    patients = np.r_[0:60, 0:40]
+    y = np.random.default_rng(0).choice(["a", "b"], 60)[patients]
+    frame = table([None, *y], patient_id=[*map(spelling, [99, *patients])]).iloc[::-1]
+    frame = frame.set_index(index) if index else frame
+    data = run(frame)
+    assert pd.factorize(data.groups)[0].tolist() == pd.factorize(patients[::-1])[0].tolist()
+    assert data.frame.columns.tolist() == ["x"]
+    assert run(frame, drop=("patient_id",)).groups is None
+
+
+def test_a_target_in_the_index_is_not_its_own_group():
+    assert run(table(class_id=[*range(20)] * 5).set_index("class_id"), target="class_id").groups is None
+
+
+def test_vectors_that_pandas_wrote_from_lists_of_numpy_numbers(tmp_path):
+    matrix = np.random.default_rng(0).normal(size=(100, 3)).astype(np.float32)
+    table(embedding=[*map(list, matrix)]).to_csv(tmp_path / "t.csv")
+    assert (np.stack(run(read_table(tmp_path / "t.csv")).vectors["embedding"]) == matrix).all()
