@@ -23,6 +23,10 @@ def check_paths(paths: Sequence[Path | None], source: Path) -> None:
             )
         if path.exists() and source.exists() and path.samefile(source):
             raise InputError(f"{path} is the data itself, and would be overwritten. Choose another name.")
+        if path.suffix.lower() in (".xlsx", ".xls"):
+            raise InputError(
+                f"Can't write {path}: slbench writes no workbooks. Predictions can go to a .csv."
+            )
     if len({path.resolve() for path in named}) < len(named):
         raise InputError("Two outputs have the same name. Give each its own.")
 
@@ -44,9 +48,8 @@ def write_predictions(report: Report, path: Path) -> None:
             return
         for name in table.select_dtypes(exclude="number"):
             table[name] = table[name].map({value: no_formula(value) for value in table[name].unique()})
-        table.rename(columns=no_formula).to_csv(
-            draft, index=False, sep="\t" if path.suffix == ".tsv" else ","
-        )
+        separator = "\t" if ".tsv" in map(str.lower, path.suffixes[-2:]) else ","
+        table.rename(columns=no_formula).to_csv(draft, index=False, sep=separator)
 
 
 def write_model(report: Report, path: Path) -> None:
