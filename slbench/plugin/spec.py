@@ -60,6 +60,14 @@ def parse(text: str) -> Spec:
         raise InputError(f"Can't read the spec {text!r}: {error.msg}.") from None
 
 
+def spelled(text: str) -> str:
+    """The canonical spelling, or the text itself where it is no spec."""
+    try:
+        return str(parse(text))
+    except InputError:
+        return text
+
+
 def parts(spec: Spec) -> Iterator[Part]:
     if isinstance(spec, Part):
         yield spec

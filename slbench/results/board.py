@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from slbench.errors import InputError
 from slbench.registry import REGISTRY, Suite, read_suite
-from slbench.results.layout import slug, visible
+from slbench.results.layout import check_replaceable, slug, visible
 
 if TYPE_CHECKING:
     from slbench.results.bundle import Bundle
@@ -100,6 +100,7 @@ def check_submittable(board: Place, suite: Suite, representation: str, replace: 
     folder = board.entry_folder(suite.label, representation)
     if any(path.is_symlink() for path in (folder, *folder.parents[:2])):
         raise InputError(f"{folder} lies behind a symbolic link. Remove the link.")
+    check_replaceable(folder)
     if folder.exists() and not replace:
         raise _taken(representation, folder)
     if not os.access(next(path for path in folder.parents if path.exists()), os.W_OK):

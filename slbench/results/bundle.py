@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from slbench.errors import InputError, one_line
-from slbench.results.layout import MANIFEST, cell_file, visible
+from slbench.results.layout import MANIFEST, cell_file, check_replaceable, visible
 from slbench.results.parquet import read_predictions, write_predictions
 from slbench.results.schema import FORMAT, Manifest
 from slbench.stats.predictions import Predictions
@@ -32,8 +32,7 @@ class Bundle:
 
 def write_bundle(bundle: Bundle, folder: Path, replace: bool = True) -> None:
     """Write the whole bundle or none of it. Without `replace`, a folder in the way raises FileExistsError."""
-    if visible(folder) and not (folder / MANIFEST).exists():
-        raise InputError(f"{folder} holds something other than a bundle. Move it away first.")
+    check_replaceable(folder)
     draft, old = (folder.with_name(f".{state}-{secrets.token_hex(6)}") for state in ("draft", "old"))
     draft.mkdir(parents=True)
     try:

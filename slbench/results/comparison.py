@@ -1,6 +1,6 @@
 """Entries side by side on the same cells, each paired with the first, which is the baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import stdev
 
@@ -41,16 +41,24 @@ def line_ups(meanings: Sequence[Sequence[Entry]]) -> list[list[Entry]]:
     One for each suite that has them all on the board; else the newest runs under equal conditions, which also
     go before public entries alone; else each name's first meaning.
     """
-    matched = []
-    for conditions in dict.fromkeys(entry.conditions for entry in meanings[0]):
-        alike = [[entry for entry in entries if entry.conditions == conditions] for entries in meanings]
-        if all(alike):
-            matched.append([entries[0] for entries in alike])
+    matched = _alike(meanings, lambda entry: entry.conditions)
     on_board = [entries for entries in matched if all(entry.run for entry in entries)]
     runs = [entries for entries in matched if entries not in on_board]
+    # Where a suite's data changed between them, an older run must not stand in for an entry.
+    on_board = on_board or _alike([[e for e in entries if e.run] for entries in meanings], lambda e: e.suite)
     if runs and all(entry.public for entries in on_board for entry in entries):
         return runs[:1]
     return on_board or [[entries[0] for entries in meanings]]
+
+
+def _alike(meanings: Sequence[Sequence[Entry]], key: Callable[[Entry], object]) -> list[list[Entry]]:
+    """For each value of `key` that all the names have, each name's first meaning with it."""
+    matched = []
+    for value in dict.fromkeys(map(key, meanings[0])):
+        alike = [[entry for entry in entries if key(entry) == value] for entries in meanings]
+        if all(alike):
+            matched.append([entries[0] for entries in alike])
+    return matched
 
 
 def compare(entries: Sequence[Entry], side: str = "linear") -> Comparison:

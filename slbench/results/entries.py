@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from slbench.errors import InputError, unknown
+from slbench.plugin.spec import spelled
 from slbench.results import store
 from slbench.results.board import Board, Place
 from slbench.results.bundle import parse_manifest, read_bundle, read_manifest
 from slbench.results.database import Connection, Row, literal, select
-from slbench.results.layout import MANIFEST
+from slbench.results.layout import MANIFEST, slug
 from slbench.results.rows import describe
 from slbench.results.schema import Manifest
 from slbench.results.scoring import score_cell
-from slbench.results.standings import names_suite
+from slbench.results.standings import check_suite, names_suite
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,16 @@ def find_entries(name: str, board: Board, suite: str | None = None) -> list[Entr
 
     known = [*store.read(board, lambda db: _on_board(db, board)), *store.read(None, _kept)]
     known = [entry for entry in known if suite is None or names_suite(suite, entry.suite or "")]
-    if found := [entry for entry in known if name in _names(entry)]:
+    prefix, _, rest = name.partition("/")
+    spellings = {name, spelled(name), f"{prefix}/{spelled(rest)}"}
+    if found := [entry for entry in known if spellings & _names(entry)]:
         return found
+    if suite is not None:
+        check_suite(board, suite)
+    query = f"FROM problems WHERE board = {literal(store.key(board))}"
+    for left_out in store.read(board, lambda db: select(db, query)):
+        if Path(left_out["path"]).name in (name, slug(spelled(name)), slug(spelled(rest))):
+            raise InputError(f"{left_out['path']} is left out: {left_out['problem']}")
     if not known:
         raise InputError(f'No entry "{name}": there are no results here yet. Name a board with --board.')
     raise unknown("entry", name, [entry.name if entry.run else entry.representation for entry in known])

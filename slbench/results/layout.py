@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from slbench.errors import InputError
 from slbench.files import replacing
 
 MANIFEST = "bundle.json"
@@ -43,6 +44,12 @@ def visible(folder: Path) -> list[os.DirEntry[str]]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     return sorted(kept, key=lambda item: item.name)
+
+
+def check_replaceable(folder: Path) -> None:
+    """Only a bundle may be overwritten by one."""
+    if visible(folder) and not (folder / MANIFEST).exists():
+        raise InputError(f"{folder} holds something other than a bundle. Move it away first.")
 
 
 def write_text(path: Path, text: str) -> None:

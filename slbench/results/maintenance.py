@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from slbench.errors import InputError
+from slbench.plugin.spec import spelled
 from slbench.results import store
 from slbench.results.board import Board
 from slbench.results.database import literal, select
@@ -67,7 +68,7 @@ def _unrecorded(board: Board, records: Records) -> dict[str, Reference]:
         for entry in entries
         if entry["origin"] != store.PUBLIC
         and entry["suite"] not in settled
-        and entry["representation"] == suites[entry["suite"]].reference
+        and entry["representation"] == spelled(suites[entry["suite"]].reference)
     }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from slbench.plugin.spec import spelled
 from slbench.registry import MARGIN, Suite
 from slbench.results.database import Connection, Row, literal, select
 from slbench.results.records import LAPSED, Records, Reference
@@ -35,7 +36,7 @@ class Vouched:
         own = records or Records()
         return cls(
             public.references | own.references,
-            {} if records else {label: suite.reference for label, suite in suites.items()},
+            {} if records else {label: spelled(suite.reference) for label, suite in suites.items()},
             {r.bundle: r.tolerance for r in (*public.reproduced.values(), *own.reproduced.values())},
         )
 
@@ -77,7 +78,7 @@ def rank_board(contenders: Sequence[Contender], vouched: Vouched) -> tuple[list[
 
     present = {(contender.about["suite"], contender.about["bundle"]) for contender in contenders}
     lapsed = {
-        suite: LAPSED.format(recorded.entry)
+        suite: LAPSED.format(recorded.entry, suite)
         for suite, recorded in vouched.references.items()
         if (suite, recorded.bundle) not in present
     }

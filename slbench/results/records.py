@@ -14,7 +14,7 @@ from slbench.results.layout import write_text
 from slbench.results.schema import Record
 
 LAPSED = (
-    'The reference "{}" is gone, changed or inconsistent, so its suite has no shortfalls. '
+    'The reference "{}" is gone, changed or inconsistent, so {} has no shortfalls. '
     "Restore it, or record another with `slbench verify PATH --make-reference`."
 )
 

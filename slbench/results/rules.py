@@ -1,10 +1,8 @@
 """What a submission's manifest must say, given its suite. Each rule yields the reasons it is broken."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
-from slbench.errors import InputError
-from slbench.plugin.spec import parse
+from slbench.plugin.spec import spelled
 from slbench.registry import FOLDS, MARGIN, Member, Protocol, Suite, candidates_fingerprint
 from slbench.results.schema import Cell, Manifest, Search
 from slbench.stats.metrics import METRICS
@@ -20,9 +18,8 @@ def broken_rules(manifest: Manifest, suite: Suite, protocol: Protocol) -> Iterat
         yield f"It was run under {manifest.protocol}, and {suite.label} needs {protocol.label}."
     if not manifest.protocol_heads:
         yield "It was run with --heads, in place of the protocol's heads."
-    with suppress(InputError):
-        if (spelling := str(parse(manifest.representation))) != manifest.representation:
-            yield f'Its spec must be spelled "{spelling}".'
+    if (spelling := spelled(manifest.representation)) != manifest.representation:
+        yield f'Its spec must be spelled "{spelling}".'
     if not (manifest.author or "").strip():
         yield "It names no author."
     if encoders(manifest) and not (manifest.encoder_training or "").strip():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from itertools import groupby
 from typing import Literal
 
-from slbench.errors import unknown
+from slbench.errors import InputError, unknown
 from slbench.results import store
 from slbench.results.board import Board, Place
 from slbench.results.database import Connection, Row, literal, select
@@ -98,7 +98,7 @@ def read_leaderboard(
         return found
     rankings = [ranking for ranking in found.rankings if names_suite(suite, ranking.suite)]
     if not rankings:
-        _check_suite(board, suite, dataset)
+        check_suite(board, suite, dataset)
     return Leaderboard(rankings, found.problems)
 
 
@@ -110,11 +110,14 @@ def names_suite(name: str, label: str) -> bool:
     return name in (label, label.rpartition("@")[0])
 
 
-def _check_suite(board: Board, name: str, dataset: str | None) -> None:
-    suites = board.suites()[0].values()
-    named = [suite for suite in suites if names_suite(name, suite.label)]
+def check_suite(board: Board, name: str, dataset: str | None = None) -> None:
+    """Refuse a name that is none of the board's suites, or of that suite's datasets."""
+    suites, broken = board.suites()
+    named = [suite for suite in suites.values() if names_suite(name, suite.label)]
     if not named:
-        raise unknown("suite", name, [suite.label if "@" in name else suite.name for suite in suites])
+        error = unknown("suite", name, [s.label if "@" in name else s.name for s in suites.values()])
+        causes = (f"suites/{path.name} is left out: {reason}" for path, reason in broken.items())
+        raise InputError(" ".join([str(error), *causes]))
     datasets = [member.name for suite in named for member in suite.datasets]
     if dataset is not None and dataset not in datasets:
         raise unknown(f"dataset of {name} named", dataset, datasets)

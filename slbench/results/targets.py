@@ -56,8 +56,6 @@ def board_problems(board: Board, consistent: Collection[str]) -> dict[Path, str]
         records = read_records(board)
     except InputError as error:
         return problems | {board.records: str(error)}
-    references = records.references.values() if records else ()
-    lapsed = [
-        LAPSED.format(reference.entry) for reference in references if reference.bundle not in consistent
-    ]
+    references = records.references.items() if records else ()
+    lapsed = [LAPSED.format(own.entry, suite) for suite, own in references if own.bundle not in consistent]
     return problems | ({board.records: " ".join(lapsed)} if lapsed else {})

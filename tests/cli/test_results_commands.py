@@ -51,6 +51,7 @@ def test_leaderboard(output):
         (["leaderboard", "labs"], 'Did you mean "lab"'),
         (["leaderboard", "--dataset", "pet"], 'Did you mean "pets"'),
         (["leaderboard", "--sort", "detla"], 'Did you mean "delta"'),
+        (["show", "raw", "--suite", "labs"], 'Did you mean "lab"'),
         (["show", "rav"], 'Did you mean "raw"'),
         (["show", "raw", "--dataset", "rent"], 'Did you mean "rents"'),
         (["compare", "raw", "x" * 400], "No entry"),
@@ -93,6 +94,33 @@ def test_compare_leaves_out_what_was_scored_differently(output):
         output("compare", "raw", "picked")
 
 
+def test_compare_takes_the_boards_entry_and_no_older_run_after_the_data_changed(tmp_path, capsys):
+    save_run(make_bundle("mine", (0.3, 0.3), about={"suite": None}))
+    mine = make_bundle("mine", (0.9, 0.9))
+    mine.manifest.cells[0] = mine.manifest.cells[0].model_copy(update={"data_fingerprint": "0" * 16})
+    board = make_board(tmp_path / "board", RAW, mine, pinned=False)
+    assert command("compare", "raw", "mine", "--format", "json", "--board", board) == 0
+    rows = json.loads(capsys.readouterr().out)
+    assert [(row["dataset"], row["score"]) for row in rows if row["entry"] == "mine"] == [
+        ("rents", mine.manifest.cells[1].summary.linear)
+    ]
+
+
+@pytest.mark.parametrize("name", ["s3m | pca[n = 64]", "lab/s3m | pca[n = 64]"])
+def test_a_spec_is_found_as_it_was_typed(output, name):
+    assert output("show", name) == output("show", SPEC)
+
+
+def test_what_is_left_out_is_refused_with_its_cause(output, board):
+    (board / "submissions" / "lab@1" / "raw" / "cell-01.parquet").unlink()
+    for name in ("raw", "lab/raw"):
+        with pytest.raises(InputError, match="lab@1/raw is left out: rents: the predictions are missing"):
+            output("compare", SPEC, name)
+    (board / "suites" / "other.toml").write_text("datasets = [{name = 'pets', traget = 'y'}]")
+    with pytest.raises(InputError, match=r'other\.toml is left out: No key "traget"'):
+        output("leaderboard", "other")
+
+
 def test_show(output):
     (replay,) = (line for line in output("show", f"lab/{SPEC}").splitlines() if line.startswith("replay"))
     assert shlex.split(replay)[1:] == ["slbench", "submit", SPEC, "--suite", "lab@1"]
@@ -108,6 +136,9 @@ def test_show_finds_the_newest_run(output):
         save_run(make_bundle("mine", seed=str(day), about={"created": created, "suite": None}))
     shown = output("show", "mine")
     assert "2027-01-09" in shown and "not verified" in shown
+    again = make_bundle("mine", seed="2", about={"created": created.replace(day=12), "suite": None})
+    save_run(again)
+    assert json.loads(output("show", "mine", "--format", "json")) == again.manifest.model_dump(mode="json")
 
 
 def test_sql(output):

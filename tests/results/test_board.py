@@ -99,7 +99,7 @@ def test_other_data_or_metrics_never_share_a_table(tmp_path):
     assert tables == {("s3m", "raw"): True, ("more",): False, ("auc",): False}
 
 
-def test_a_submitter_cannot_supply_a_maintained_boards_reference(board):
+def test_a_submitter_cannot_supply_a_maintained_boards_reference(board, capsys):
     assert standings(board)["raw"].reference == "implied"
     (board / "records.json").write_text("{}")
     assert standings(board)["s3m"].shortfall is None
@@ -110,6 +110,16 @@ def test_a_submitter_cannot_supply_a_maintained_boards_reference(board):
     assert standings(board)["s3m"].shortfall is None
     assert "is gone, changed or inconsistent" in read_leaderboard(board).problems[0].reason
     assert command("verify", board) == 1
+    assert "so lab@1 has no shortfalls" in capsys.readouterr().out
+
+
+def test_a_suite_may_spell_its_reference_in_any_way(tmp_path):
+    board = make_board(tmp_path / "board", make_bundle("raw+pca"), S3M)
+    suite = board / "suites" / "lab.toml"
+    suite.write_text('reference = "raw + pca"\n' + suite.read_text())
+    assert standings(board)["raw+pca"].reference == "implied"
+    assert command("leaderboard", "--publish", "--board", board) == 0
+    assert standings(board)["raw+pca"].reference == "recorded"
 
 
 def test_broken_records_vouch_for_nothing(board):
@@ -127,6 +137,9 @@ def test_nothing_is_overwritten_silently(board):
     with pytest.raises(InputError, match="incomplete"):
         add_submission(board, make_bundle("half", about={"status": "incomplete"}))
     assert add_submission(board, make_bundle("RAW")).name.casefold() != "raw"
+    (board / "submissions" / "lab@1" / "raw" / "bundle.json").unlink()
+    with pytest.raises(InputError, match="Move it away"):
+        check_submittable(board, suite, "raw", replace=True)
 
 
 def test_a_suite_from_elsewhere_is_copied_and_still_finds_its_files(tmp_path):
