@@ -24,6 +24,9 @@ _ID_NAME = re.compile(
     r"|[a-z]I[dD]$"
     rf"|(?i:^(?:{_PEOPLE}|account|order|invoice|ticket|record)[\W_]?(?:id|no\.?|nr\.?|num|number|#)$)"
 )
+_SUBJECT_NAME = re.compile(
+    rf"(?i)(?:{_PEOPLE}|participant|respondent)(?:[\W_]?(?:id|code|ref))?|pid|u?subjid"
+)
 _UNSPACED_SCRIPTS = "[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]"
 _ENOUGH_TO_TELL = 20
 _MANY_VALUES = 100
@@ -161,7 +164,7 @@ def _counts_rows(values: np.ndarray) -> bool:
 def names_groups(name: str, values: pd.Series) -> bool:
     """Whether a column looks like the identifier of a customer or a patient with several rows."""
     return (
-        bool(_ID_NAME.search(name) or re.fullmatch(_PEOPLE, name.lower()))
+        bool(_ID_NAME.search(name) or _SUBJECT_NAME.fullmatch(name))
         and values.dtype != object  # vectors
         and _ENOUGH_TO_TELL <= values.nunique() < 0.95 * values.count()
     )

@@ -3,6 +3,7 @@
 import re
 import warnings
 
+import numpy as np
 import pandas as pd
 
 from slbench.data.cells import MISSING_AMONG_VALUES, sample, spread, strings, without
@@ -71,8 +72,7 @@ def _with_centuries(cells: pd.Series, known: bool) -> pd.Series:
     short = cells[cells.str.lower().str.fullmatch(_SHORT_MONTH)]
     if short.empty:
         return cells
-    numbers = short.str[-2:].astype(int)
-    if not known and 1 <= numbers.min() <= 7 and 28 <= numbers.max() <= 31:
+    if not known and _runs_through_a_month(short.str[-2:].to_numpy(int)):
         return cells
     return _in_full(short).reindex(cells.index).fillna(cells)
 
@@ -124,6 +124,8 @@ def _in_parts(cells: pd.Series, day_first: bool | None) -> tuple[pd.Series, bool
     full = _in_full(days[~days.str.contains("[0-9]{4}")]).reindex(days.index).fillna(days)
     values = _parsed(full.mask(year_last), format="mixed")
     if year_last.any():
+        if day_first is None:
+            _check_year_is_last(days[year_last])
         day_first = _day_first(days[year_last], day_first)
         values[year_last] = _parsed(full[year_last], format="mixed", dayfirst=day_first)
     return spread(values, codes, cells.index) + _since_midnight(times), day_first
@@ -136,6 +138,20 @@ def _since_midnight(times: pd.Series) -> pd.Series:
     for spelling in ("%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %H:%M:%S", "mixed"):
         values = values.fillna(_parsed(cells.where(values.isna()), format=spelling))
     return spread(values - pd.Timestamp("2000-01-01"), codes, times.index)
+
+
+def _check_year_is_last(days: pd.Series) -> None:
+    """Refuse dates like 24-01-31 whose last number runs through a month while the first barely moves."""
+    first, second, last = days.str.extract("^([0-9]+).([0-9]+).([0-9]+)").astype(int).to_numpy().T
+    if _runs_through_a_month(last) and second.max() <= 12 and np.ptp(first) < np.ptp(last) / 2:
+        raise InputError(
+            f'Column "{shown(days.name)}" has dates like {days.iloc[last.argmax()]}, so the year may come first. '
+            "Write the dates like 2024-01-31, or leave the column out with --drop."
+        )
+
+
+def _runs_through_a_month(numbers: np.ndarray) -> bool:
+    return bool(1 <= numbers.min() <= 7 and 28 <= numbers.max() <= 31)
 
 
 def _day_first(days: pd.Series, usual: bool | None) -> bool:

@@ -86,6 +86,18 @@ def test_day_and_month_are_not_guessed(cells):
         read(cells)
 
 
+@pytest.mark.parametrize("spelling", ["%y-%m-%d", "%y/%m/%d", "%y.%m.%d %H:%M"])
+def test_a_short_year_that_comes_first_is_not_taken_for_the_day(spelling):
+    with pytest.raises(InputError, match="the year may come first"):
+        read(pd.date_range("2022", "2024", freq="5D").strftime(spelling))
+
+
+@pytest.mark.parametrize(("start", "end", "step"), [("2001", "2031", "50D"), ("2005", "2026", "QE")])
+def test_a_short_year_that_comes_last_may_span_decades(start, end, step):
+    days = pd.date_range(start, end, freq=step)
+    assert read(days.strftime("%d/%m/%y")).values.tolist() == days.tolist()
+
+
 def test_numbers_are_dates_only_under_a_date_name():
     for cells in ([45322, 45000], [20240131, 20230315]):
         assert (

@@ -200,6 +200,13 @@ def test_ids_that_repeat_are_named(rows_each):
     assert "--group): patient" in look(run(table(patient=[f"P{n // rows_each}" for n in range(100)])))
 
 
+@pytest.mark.parametrize("name", ["participant", "patient_code", "pid", "USUBJID", "city"])
+def test_subjects_are_grouped_under_their_usual_names(name):
+    subjects = [f"P{n // 4}" for n in range(100)]
+    groups = run(table([n // 4 % 2 for n in range(100)], **{name: subjects})).groups
+    assert groups is None if name == "city" else len(set(groups)) == 25
+
+
 def test_groups_match_in_any_case():
     groups = run(table(g=[f"{p}{n}" for n in range(50) for p in "pP"]), group=("g",)).groups
     assert (groups[::2] == groups[1::2]).all()
