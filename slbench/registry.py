@@ -94,7 +94,12 @@ def protocols() -> list[Protocol]:
 def suites(board: Path | None = None) -> list[Suite]:
     """The public suites, then those in the board's `suites` folder."""
     folders = [REGISTRY] if board is None else [REGISTRY, board]
-    return [read_suite(path) for folder in folders for path in sorted((folder / "suites").glob("*.toml"))]
+    return [read_suite(path) for folder in folders for path in suite_files(folder)]
+
+
+def suite_files(folder: Path) -> list[Path]:
+    """Without the hidden twins that macOS leaves on shared drives."""
+    return sorted((folder / "suites").glob("[!.]*.toml"))
 
 
 def find_protocol(name: str) -> Protocol:

@@ -23,6 +23,12 @@ def test_every_protocol_pins_the_candidates_that_its_heads_declare(protocol):
     assert protocol.candidates == {head: candidates_fingerprint(CANDIDATES[head]) for head in heads}
 
 
+def test_a_hidden_file_is_no_suite(tmp_path):
+    (tmp_path / "suites").mkdir()
+    (tmp_path / "suites" / "._lab.toml").write_bytes(b"\xff")
+    assert suites(tmp_path) == suites()
+
+
 def test_a_protocol_is_found_with_or_without_its_version():
     assert find_protocol("standard") == find_protocol("standard@1")
     assert "logistic" not in find_protocol("standard").heads("regression")
@@ -36,6 +42,7 @@ def test_a_protocol_is_found_with_or_without_its_version():
         ('datasets = ["wine", "wine"]', "a name of its own"),
         ('[[datasets]]\nname = "a"\ntraget = "y"', 'Did you mean "target"'),
         ('rows = "many"\ndatasets = ["wine"]', "rows must be a whole number"),
+        ('[[datasets]]\nname = "a"\nfile = "data/a.csv"', r"there is none at .+data.a\.csv"),
         ("datasets = [1]", "each dataset"),
         ('[[datasets]]\nname = "wine"\ndata_fingerprint = "0"', "is not what lab@1 pins"),
     ],

@@ -143,7 +143,11 @@ def _load_member(member: Member, suite: Suite) -> Data:
         time=member.time,
         drop=member.drop,
     ).roles
-    return prepare(read_table(suite.path.parent / member.file), roles, member.name)
+    if not (path := suite.path.parent / member.file).exists():
+        raise InputError(
+            f'{suite.path} names the file "{member.file}", but there is none at {path.resolve()}.'
+        )
+    return prepare(read_table(path), roles, member.name)
 
 
 def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slbench.errors import InputError
-from slbench.registry import REGISTRY, Suite, read_suite
+from slbench.registry import REGISTRY, Suite, read_suite, suite_files
 from slbench.results.layout import check_replaceable, slug, visible
 
 if TYPE_CHECKING:
@@ -68,8 +68,7 @@ class Board:
         return found
 
     def suite_files(self) -> list[Path]:
-        folders = (REGISTRY / "suites", self.folder / "suites")
-        return [Path(f.path) for folder in folders for f in visible(folder) if f.name.endswith(".toml")]
+        return [*suite_files(REGISTRY), *suite_files(self.folder)]
 
     def suites(self) -> tuple[dict[str, Suite], dict[Path, str]]:
         """The suites by label, and what is wrong with each file that gives none. Public suites come first."""
