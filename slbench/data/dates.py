@@ -124,8 +124,6 @@ def _in_parts(cells: pd.Series, day_first: bool | None) -> tuple[pd.Series, bool
     full = _in_full(days[~days.str.contains("[0-9]{4}")]).reindex(days.index).fillna(days)
     values = _parsed(full.mask(year_last), format="mixed")
     if year_last.any():
-        if day_first is None:
-            _check_year_is_last(days[year_last])
         day_first = _day_first(days[year_last], day_first)
         values[year_last] = _parsed(full[year_last], format="mixed", dayfirst=day_first)
     return spread(values, codes, cells.index) + _since_midnight(times), day_first
@@ -140,22 +138,20 @@ def _since_midnight(times: pd.Series) -> pd.Series:
     return spread(values - pd.Timestamp("2000-01-01"), codes, times.index)
 
 
-def _check_year_is_last(days: pd.Series) -> None:
-    """Refuse dates like 24-01-31 whose last number runs through a month while the first barely moves."""
-    first, second, last = days.str.extract("^([0-9]+).([0-9]+).([0-9]+)").astype(int).to_numpy().T
-    if _runs_through_a_month(last) and second.max() <= 12 and np.ptp(first) < np.ptp(last) / 2:
-        raise InputError(
-            f'Column "{shown(days.name)}" has dates like {days.iloc[last.argmax()]}, so the year may come first. '
-            "Write the dates like 2024-01-31, or leave the column out with --drop."
-        )
-
-
 def _runs_through_a_month(numbers: np.ndarray) -> bool:
     return bool(1 <= numbers.min() <= 7 and 28 <= numbers.max() <= 31)
 
 
 def _day_first(days: pd.Series, usual: bool | None) -> bool:
-    first, second = days.str.extract("^([0-9]+).([0-9]+)").astype(int).to_numpy().T
+    first, second, last = days.str.extract("^([0-9]+).([0-9]+).([0-9]+)").astype(int).to_numpy().T
+    # In 24-01-31, the last number runs through a month while the first barely moves.
+    if (
+        usual is None
+        and _runs_through_a_month(last)
+        and second.max() <= 12
+        and np.ptp(first) < np.ptp(last) / 2
+    ):
+        raise _unclear(days, f"has dates like {days.iloc[last.argmax()]}, so the year may come first")
     day_first, month_first = (first > 12) & (second <= 12), (second > 12) & (first <= 12)
     if day_first.any() != month_first.any():
         return bool(day_first.any())
@@ -168,7 +164,11 @@ def _day_first(days: pd.Series, usual: bool | None) -> bool:
         doubt = f"has both {days[day_first].iloc[0]} and {days[month_first].iloc[0]}"
     else:
         doubt = f"has dates like {days[first != second].iloc[0]}"
-    raise InputError(
-        f'Column "{shown(days.name)}" {doubt}, so the day or the month may come first. '
+    raise _unclear(days, f"{doubt}, so the day or the month may come first")
+
+
+def _unclear(days: pd.Series, doubt: str) -> InputError:
+    return InputError(
+        f'Column "{shown(days.name)}" {doubt}. '
         "Write the dates like 2024-01-31, or leave the column out with --drop."
     )

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from slbench.data.cells import strings
 
@@ -53,8 +55,17 @@ class Origin:
         return cls(tuple(kept["notes"]), kept["mark"], rows[: len(table)], kept["written"])
 
 
+def lines_of(cells: pd.Series) -> str:
+    """A column as `Origin.written` holds it. Arrow joins it without making a Python string of each cell."""
+    values = pa.chunked_array(pa.array(cells.fillna(""), pa.large_string())).combine_chunks()
+    whole = pa.LargeListArray.from_arrays([0, len(values)], values)
+    return pc.binary_join(whole, pa.scalar("\n", pa.large_string()))[0].as_py()
+
+
 def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """The rows of several files in order, still with their codes as written."""
+    if len(tables) == 1:
+        return tables[0]
     whole, written = pd.concat(tables, ignore_index=True), {}
     origins = [Origin.of(table) for table in tables]
     for name in {name for origin in origins for name in origin.written}.intersection(*tables):
@@ -63,7 +74,7 @@ def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         ]
         cells = pd.concat(parts, ignore_index=True)
         if whole[name].dtype.kind == "f":
-            written[name] = "\n".join(cells.fillna(""))
+            written[name] = lines_of(cells)
         else:  # another file has words in this column
             whole[name] = cells.where(whole[name].notna())
     return replace(Origin.of(whole), written=written).attach(whole)

@@ -93,7 +93,9 @@ def _prepare(
     notes = list(origin.notes)
     if not reading.guess:
         classes = [str(roles.target)] * (roles.task == "classification")
-        table = table.assign(**_codes(table, [*classes, *roles.group, *reading.categorical], origin))
+        for label in {*classes, *roles.group, *reading.categorical}:
+            if (codes := _codes(table[label], origin)) is not None:
+                table[label] = codes
     usable, time = table, None
     if roles.time is not None:
         time = time_order(origin.as_written(table[roles.time]), reading.values(table[roles.time])).dropna()
@@ -131,11 +133,9 @@ def _prepare(
     return replace(data, notes=look.wrapped(notes + cautions), cautions=tuple(cautions)), identifiers
 
 
-def _codes(table: pd.DataFrame, labels: Sequence[str], origin: Origin) -> dict[str, pd.Series]:
-    """As strings, the columns of labels that differ as written and not as numbers, such as 1.1 and 1.10."""
-    written = [name for name in labels if name in origin.written]
-    codes = {name: codes_in(origin.as_written(table[name]), declared(table[name])) for name in written}
-    return {name: column for name, column in codes.items() if column is not None}
+def _codes(column: pd.Series, origin: Origin) -> pd.Series | None:
+    """The column as strings, if it has labels that differ as written and not as numbers, such as 1.1 and 1.10."""
+    return codes_in(origin.as_written(column), declared(column)) if column.name in origin.written else None
 
 
 def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target, str]:
@@ -144,7 +144,7 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target,
         raise unknown("task", str(roles.task), ["classification", "regression"])
     read = replace(reading, guess=True).values if roles.task == "regression" else reading.column
     column = read(source)
-    if reading.guess and source.name in _codes(source.to_frame(), [str(source.name)], reading.origin):
+    if reading.guess and _codes(source, reading.origin) is not None:
         source = reading.origin.as_written(source)
     task, reason = (roles.task, "") if roles.task else decide_task(source, column)
     target = read_target(source, column, task, reading.guess)

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from slbench.errors import InputError, one_line
-from slbench.results.layout import MANIFEST, cell_file, check_replaceable, visible
+from slbench.results.layout import MANIFEST, cell_file, check_replaceable, visible, write_text
 from slbench.results.parquet import read_predictions, write_predictions
 from slbench.results.schema import FORMAT, Manifest
 from slbench.stats.predictions import Predictions
@@ -30,6 +30,10 @@ class Bundle:
     predictions: Mapping[str, Predictions]
 
 
+def write_manifest(manifest: Manifest, folder: Path) -> None:
+    write_text(folder / MANIFEST, manifest.model_dump_json() + "\n")
+
+
 def write_bundle(bundle: Bundle, folder: Path, replace: bool = True) -> None:
     """Write the whole bundle or none of it. Without `replace`, a folder in the way raises FileExistsError."""
     check_replaceable(folder)
@@ -39,7 +43,7 @@ def write_bundle(bundle: Bundle, folder: Path, replace: bool = True) -> None:
         for position, cell in enumerate(bundle.manifest.cells):
             if cell.dataset in bundle.predictions:
                 write_predictions(bundle.predictions[cell.dataset], draft / cell_file(position))
-        (draft / MANIFEST).write_bytes(bundle.manifest.model_dump_json().encode() + b"\n")
+        write_manifest(bundle.manifest, draft)
         if replace and folder.exists():
             folder.rename(old)
         draft.rename(folder)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from slbench.errors import InputError
 from slbench.home import home
 from slbench.results.board import Board
-from slbench.results.layout import MANIFEST, digest, slug, stamp, visible, write_text
+from slbench.results.layout import digest, slug, stamp, visible
 
 if TYPE_CHECKING:
     from slbench.results.bundle import Bundle
@@ -24,12 +24,12 @@ _TIMINGS = {"created": True, "cells": {"__all__": {"seconds": True, "heads": {"_
 
 def save_run(bundle: "Bundle") -> Path:
     """Keep a run, in the place of one that differs only in its timings. The database reads it when asked."""
-    from slbench.results.bundle import write_bundle
+    from slbench.results.bundle import write_bundle, write_manifest
 
     identity = digest(bundle.manifest.model_dump_json(exclude=_TIMINGS))  # type: ignore[arg-type]
     folder = home() / RUNS / f"{slug(bundle.manifest.representation).partition('--')[0]}-{identity[:10]}"
     if folder.exists():  # after an edit that was undone, it must become the newest again
-        write_text(folder / MANIFEST, bundle.manifest.model_dump_json() + "\n")
+        write_manifest(bundle.manifest, folder)
     else:
         with suppress(FileExistsError):
             write_bundle(bundle, folder, replace=False)

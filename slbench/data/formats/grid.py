@@ -14,7 +14,7 @@ from slbench.data.cells import PADDING
 from slbench.data.formats.header import find_header
 from slbench.data.names import unique_names
 from slbench.data.numbers import FRACTION, decimal_mark, is_number, parse_numbers, plain_numbers
-from slbench.data.origin import Origin
+from slbench.data.origin import Origin, lines_of
 from slbench.data.wording import counted, listed
 from slbench.errors import InputError
 
@@ -85,7 +85,7 @@ def table_in(grid: Grid, notes: list[str], usual_mark: str | None = ".") -> pd.D
     }
     mark = decimal_mark(columns.values(), usual_mark)
     table = pd.DataFrame({name: plain_numbers(cells, mark) for name, cells in columns.items()}, copy=False)
-    written = {name: _lines(cells) for name, cells in columns.items() if _may_be_codes(table[name], cells)}
+    written = {name: lines_of(cells) for name, cells in columns.items() if _may_be_codes(table[name], cells)}
     return Origin(tuple(notes), mark, rows + 1, written).attach(table)
 
 
@@ -98,12 +98,6 @@ def _may_be_codes(column: pd.Series, cells: pd.Series) -> bool:
     if not 0 < len(pd.unique(fractions[: 10 * limits.MAX_CLASSES])) <= limits.MAX_CLASSES:
         return False
     return bool(cells.drop_duplicates().str.fullmatch(f"{FRACTION}0").any())
-
-
-def _lines(cells: pd.Series) -> str:
-    values = pa.chunked_array(pa.array(cells.fillna(""), pa.large_string())).combine_chunks()
-    whole = pa.LargeListArray.from_arrays([0, len(values)], values)
-    return pc.binary_join(whole, pa.scalar("\n", pa.large_string()))[0].as_py()
 
 
 def _repeats(grid: Grid, rows: np.ndarray, names: list[str]) -> np.ndarray:
