@@ -8,10 +8,13 @@ import pandas as pd
 
 from slbench.plugin.components import Task
 
+# The version of the rules that turn a table into rows and folds. Suites and saved models keep their own.
+READING = 2
+
 
 @dataclass(frozen=True)
 class Roles:
-    """Which column is what. `task` is decided from the target where it is None."""
+    """Which column is what, and how the file is written. `task` is decided from the target where it is None."""
 
     target: str | None = None
     task: Task | None = None
@@ -19,6 +22,8 @@ class Roles:
     group: tuple[str, ...] = ()
     time: str | None = None
     drop: tuple[str, ...] = ()
+    encoding: str | None = None
+    no_header: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Data:
         cautions: Those of them that may spoil the answer, and are repeated after it.
         row_numbers: For each position in the source, the number by which a user finds that row in the file.
         styles: For the inputs that were parsed from strings.
+        reading: The version of the rules by which it was read.
     """
 
     name: str
@@ -68,6 +74,7 @@ class Data:
     text_columns: tuple[str, ...] = ()
     row_numbers: np.ndarray | None = None
     styles: Mapping[str, Style] = field(default_factory=dict)
+    reading: int = READING
 
     def __len__(self) -> int:
         return len(self.y)
