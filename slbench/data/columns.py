@@ -10,7 +10,7 @@ from pandas.api import types
 
 from slbench.data import cells
 from slbench.data.dates import dates_from_numbers, moments, parse_clock, parse_dates
-from slbench.data.model import Style
+from slbench.data.model import READING, Style
 from slbench.data.numbers import parse_numbers
 from slbench.data.vectors import parse_vectors
 from slbench.data.wording import shown
@@ -50,7 +50,7 @@ def declared(column: pd.Series, categorical: bool = False) -> Column:
     )
 
 
-def inferred(column: pd.Series, mark: str | None) -> Column:
+def inferred(column: pd.Series, mark: str | None, *, version: int = READING) -> Column:
     """A column read by what its cells say. `mark` is the table's decimal mark."""
     if typed := _by_type(column):
         return typed
@@ -106,7 +106,7 @@ def categories(text: pd.Series) -> pd.Series:
     return values
 
 
-def as_input(name: str, column: Column) -> Column:
+def as_input(name: str, column: Column, *, version: int = READING) -> Column:
     """The column, unless it says nothing about a row or only which row it is."""
     values = column.values
     if column.kind == "vectors":

@@ -8,6 +8,7 @@ import pandas as pd
 from slbench.data import cells
 from slbench.data.classes import codes_in
 from slbench.data.columns import Column, labels
+from slbench.data.model import READING
 from slbench.data.wording import shown
 from slbench.errors import InputError
 
@@ -21,7 +22,7 @@ def joined_texts(columns: Sequence[pd.Series]) -> np.ndarray:
     return texts.to_numpy(object)
 
 
-def group_codes(table: pd.DataFrame, merge: bool) -> np.ndarray:
+def group_codes(table: pd.DataFrame, merge: bool, *, version: int = READING) -> np.ndarray:
     """Rows that agree in every column share a code. Missing values agree with each other."""
     keys = {
         name: labels(cells.tidy(column)).str.lower() if merge else cells.strings(column)
@@ -30,7 +31,7 @@ def group_codes(table: pd.DataFrame, merge: bool) -> np.ndarray:
     return pd.DataFrame(keys).groupby(list(keys), dropna=False).ngroup().to_numpy(np.int64)
 
 
-def time_order(source: pd.Series, column: Column) -> pd.Series:
+def time_order(source: pd.Series, column: Column, *, version: int = READING) -> pd.Series:
     """Values that sort in time, missing where a row has none. `source` is the column as it was written."""
     if isinstance(source.dtype, pd.CategoricalDtype) and source.cat.ordered:
         return source.cat.codes.where(source.notna())

@@ -9,6 +9,7 @@ import pandas as pd
 from slbench.data import cells, limits
 from slbench.data.classes import class_names, codes_in, lost_classes
 from slbench.data.columns import Column, categories
+from slbench.data.model import READING
 from slbench.data.numbers import lookalikes
 from slbench.data.wording import counted, listed, shown
 from slbench.errors import InputError
@@ -29,7 +30,7 @@ class Target:
     cautions: tuple[str, ...] = ()
 
 
-def decide_task(source: pd.Series, column: Column) -> tuple[Task, str]:
+def decide_task(source: pd.Series, column: Column, *, version: int = READING) -> tuple[Task, str]:
     """The task, and the reason for it where there was a choice. `column` is how `source` was read."""
     if column.kind != "numbers":
         return "classification", ""
@@ -51,7 +52,9 @@ def _could_be_classes(name: str, counts: pd.Series) -> bool:
     return counts.min() >= FOLDS and (len(counts) <= 20 or _CLASS_NAME.search(name) is not None)
 
 
-def read_target(source: pd.Series, column: Column, task: Task, guess: bool) -> Target:
+def read_target(
+    source: pd.Series, column: Column, task: Task, guess: bool, *, version: int = READING
+) -> Target:
     """`column` is how `source` was read. Without `guess`, each value in it is a class as it stands."""
     name = shown(source.name)
     if column.kind == "vectors" or (column.kind == "dates" and task == "regression"):
