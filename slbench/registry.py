@@ -14,7 +14,13 @@ from slbench.errors import InputError, unknown
 FOLDS = 5
 MARGIN = 0.01  # the default, and the one that boards use
 REGISTRY = Path(slbench_registry.__file__).parent
-_TYPES = {int: "a whole number", int | None: "a whole number", str: "in quotes", str | None: "in quotes"}
+_TYPES = {
+    int: "a whole number",
+    int | None: "a whole number",
+    str: "in quotes",
+    str | None: "in quotes",
+    bool: "true or false",
+}
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,8 @@ class Member:
     group: Sequence[str] = ()
     time: str | None = None
     drop: Sequence[str] = ()
+    encoding: str | None = None
+    no_header: bool = False
 
 
 @dataclass(frozen=True)

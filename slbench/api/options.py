@@ -73,6 +73,10 @@ def _tidy(name: str, value: Any) -> Any:
         raise InputError(
             f"{name}= is {value!r}; it must be a {'whole ' * (_NUMBERS[name] is Integral)}number."
         )
+    if name == "encoding" and not isinstance(value, str):
+        raise InputError(f'encoding= is {value!r}; it must be a name, such as "shift-jis".')
+    if name == "no_header" and value not in (True, False):
+        raise InputError(f"no_header= is {value!r}; it must be True or False.")
     if name in ("heads", "with_heads"):
         return [h for item in listed(value) for h in (split_list(item) if isinstance(item, str) else [item])]
     return value

@@ -103,6 +103,10 @@ def _problem(data: Data, cap: int | None, metric: str | None, reference: str) ->
 
 
 def _load(on: Any, roles: Roles) -> Data:
+    if (roles.encoding or roles.no_header) and not isinstance(on, str | os.PathLike):
+        raise InputError(
+            "encoding= and no_header= say how a file is written. Pass its path, or leave them out."
+        )
     if isinstance(on, tuple | list) and len(on) == 2:
         table, roles = from_arrays(on[0], on[1], roles)
         return prepare(table, roles, "data")
@@ -115,7 +119,12 @@ def _load(on: Any, roles: Roles) -> Data:
         data = _load_named(name)
         _refuse_roles(roles, name)
         return data
-    return prepare(read_table(path), roles, path.name)
+    return _load_file(path, roles, path.name)
+
+
+def _load_file(path: Path, roles: Roles, name: str) -> Data:
+    written = {key: value for key in ("encoding", "no_header") if (value := getattr(roles, key))}
+    return prepare(read_table(path, **written), roles, name)
 
 
 def _load_named(name: str) -> Data:
@@ -142,12 +151,14 @@ def _load_member(member: Member, suite: Suite) -> Data:
         group=member.group,
         time=member.time,
         drop=member.drop,
+        encoding=member.encoding,
+        no_header=member.no_header,
     ).roles
     if not (path := suite.path.parent / member.file).exists():
         raise InputError(
             f'{suite.path} names the file "{member.file}", but there is none at {path.resolve()}.'
         )
-    return prepare(read_table(path), roles, member.name)
+    return _load_file(path, roles, member.name)
 
 
 def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:
@@ -160,5 +171,5 @@ def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:
 
 
 def _refuse_roles(roles: Roles, name: str) -> None:
-    if given := [role for role, value in vars(roles).items() if value]:
+    if given := [role.replace("_", "-") for role, value in vars(roles).items() if value]:
         raise InputError(f"{name} fixes its own columns and task, so --{given[0]} does not apply to it.")

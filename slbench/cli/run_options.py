@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-DATA = ("target", "text", "task", "group", "time", "drop", "rows", "protocol")
+DATA = ("target", "text", "task", "group", "time", "drop", "no_header", "encoding", "rows", "protocol")
 COMPUTE = ("jobs", "cluster", "device", "time_limit")
 
 
@@ -16,9 +16,15 @@ def add_data(parser: ArgumentParser, sources: str) -> None:
     group.add_argument(
         "--task", choices=("classification", "regression"), help="default: decided from the target"
     )
-    group.add_argument("--group", **several, help="rows that agree in these columns stay in one fold")
+    group.add_argument(
+        "--group", **several, help="rows that agree in these columns stay in one fold (none: infer no groups)"
+    )
     group.add_argument("--time", metavar="COL", help="train only on earlier rows")
     group.add_argument("--drop", **several, help="columns to leave out")
+    group.add_argument(
+        "--no-header", action="store_true", help="the first row is data; the columns are then 1, 2, …"
+    )
+    group.add_argument("--encoding", metavar="NAME", help="the file's text encoding, such as shift-jis")
     group.add_argument("--rows", type=int, metavar="N", help="use a stratified sample of N rows")
     group.add_argument("--protocol", metavar="NAME", help="standard (default), quick or paper")
 
