@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 import pandas as pd
 
 from slbench.data.download import obtain
-from slbench.data.model import Data, Roles
+from slbench.data.model import READING, Data, Roles
 from slbench.data.origin import stacked
 from slbench.data.prepare import prepare_pinned
 from slbench.data.read import read_table
@@ -14,13 +14,13 @@ from slbench.errors import InputError, one_line
 from slbench.plugin.components import Dataset
 
 
-def load_pinned(dataset: Dataset, argument: str | None = None) -> Data:
+def load_pinned(dataset: Dataset, argument: str | None = None, *, version: int = READING) -> Data:
     """The dataset's rows. `argument` is what follows the colon in a family's name, as in `openml:31`."""
     if dataset.family and not argument:
         raise InputError(f'"{dataset.name}" needs an argument after a colon, as in {dataset.name}:31.')
     if argument is not None and not dataset.family:
         raise InputError(f'"{dataset.name}" takes no argument. Leave out ":{argument}".')
-    table = _table(dataset, argument)
+    table = _table(dataset, argument, version)
     if dataset.family:
         stated = {
             key: table.attrs[key] for key in ("target", "task", "credit", "licence") if key in table.attrs
@@ -39,12 +39,12 @@ def load_pinned(dataset: Dataset, argument: str | None = None) -> Data:
     return replace(data, credit=credit, synthetic=dataset.synthetic)
 
 
-def _table(dataset: Dataset, argument: str | None) -> pd.DataFrame:
+def _table(dataset: Dataset, argument: str | None, version: int) -> pd.DataFrame:
     if dataset.load is None and not dataset.files:
         raise InputError(f'Dataset "{dataset.name}" declares neither files nor a load function.')
     paths = [obtain(file) for file in dataset.files]
     if dataset.load is None:
-        return stacked([read_table(path) for path in paths])
+        return stacked([read_table(path, version=version, plain=version >= 2) for path in paths])
     arguments = [argument, *paths] if dataset.family else paths
     try:
         table = resolve_name(dataset.load)(*arguments, **dataset.params)

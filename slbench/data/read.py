@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from slbench.data import limits
+from slbench.data.formats import ReadOptions
+from slbench.data.model import READING
 from slbench.data.wording import shown
 from slbench.errors import InputError, one_line
 
@@ -32,8 +34,24 @@ _NOT_TABLES = (
 )
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """One row for each data row of a CSV, TSV, Parquet, JSON Lines, Excel or ARFF file."""
+def read_table(
+    path: Path,
+    *,
+    version: int = READING,
+    encoding: str | None = None,
+    no_header: bool = False,
+    plain: bool = False,
+    as_text: bool = False,
+) -> pd.DataFrame:
+    """One row for each data row of a CSV, TSV, Parquet, JSON Lines, Excel or ARFF file.
+
+    Args:
+        version: Of the rules. Stored suites keep theirs.
+        encoding: Of a text format. Without it the bytes must tell.
+        no_header: The first row of a CSV file or workbook is data, and its columns are 1, 2, …
+        plain: Every row below the first is data. No titles, units, footnotes or sums are looked for.
+        as_text: The cells of a CSV file or workbook stay strings, so that none depends on another.
+    """
     path = Path(path)
     suffix = (path.with_suffix("") if path.suffix in _COMPRESSED else path).suffix.lower()
     reader = next(
@@ -51,7 +69,7 @@ def read_table(path: Path) -> pd.DataFrame:
         if not path.stat().st_size:
             raise InputError("It is empty.")
         limits.check_bytes(path.stat().st_size, limits.MAX_BYTES)
-        table = read(path)
+        table = read(path, ReadOptions(version, encoding, no_header, plain, as_text))
         if table.empty:
             raise InputError("It has no rows of data.")
     except Exception as error:  # Each library has its own errors for a damaged file.

@@ -9,6 +9,7 @@ import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from slbench.data import limits
+from slbench.data.formats import ReadOptions
 from slbench.errors import InputError
 
 # Among all encodings, Western European text is often taken for Central European or Chinese.
@@ -24,13 +25,15 @@ class Text:
         return io.TextIOWrapper(io.BytesIO(self.utf8), encoding="utf-8")
 
 
-def decode(path: Path) -> Text:
+def decode(path: Path, options: ReadOptions) -> Text:
     """The text of a file, which may be compressed."""
     content = bytearray()
     with pa.input_stream(path) as stream:
         while block := stream.read(2**24):
             content += block
             limits.check_bytes(len(content), limits.MAX_BYTES)
+    if options.encoding:
+        return Text(content.decode(options.encoding).removeprefix("\ufeff").encode(), [])
     # However odd its characters look, a file that is valid UTF-8 is UTF-8.
     matches = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
     match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slbench.data.formats import ReadOptions
 from slbench.data.formats.decoding import Text, decode
 from slbench.data.formats.grid import Grid, table_in
 from slbench.data.numbers import is_number
@@ -20,8 +21,8 @@ _SEPARATORS = "\t;|,"
 _LONGEST_CELL = 10**8
 
 
-def read_delimited(path: Path) -> pd.DataFrame:
-    text = decode(path)
+def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
+    text = decode(path, options)
     previous = csv.field_size_limit(_LONGEST_CELL)
     try:
         separator = _separator(text)
@@ -29,7 +30,7 @@ def read_delimited(path: Path) -> pd.DataFrame:
     finally:
         csv.field_size_limit(previous)
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
-    return table_in(grid, text.notes, usual_mark=None if separator == ";" else ".")
+    return table_in(grid, text.notes, options, usual_mark=None if separator == ";" else ".")
 
 
 def _reader(text: Text, separator: str, **dialect: Any) -> Any:

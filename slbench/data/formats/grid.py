@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from slbench.data import limits
 from slbench.data.cells import PADDING
+from slbench.data.formats import ReadOptions
 from slbench.data.formats.header import find_header
 from slbench.data.names import unique_names
 from slbench.data.numbers import FRACTION, decimal_mark, is_number, parse_numbers, plain_numbers
@@ -62,24 +63,22 @@ class Grid:
         return pd.Series(pc.if_else(pc.equal(cells, ""), None, cells), dtype="str")
 
 
-def table_in(grid: Grid, notes: list[str], usual_mark: str | None = ".") -> pd.DataFrame:
+def table_in(
+    grid: Grid, notes: list[str], options: ReadOptions, usual_mark: str | None = "."
+) -> pd.DataFrame:
     """The grid's table, with plain numbers as numbers and all else as strings."""
-    used = np.flatnonzero(grid.filled)
-    if not len(used):
+    if not grid.filled.any():
         return pd.DataFrame()
-    header, units = find_header(used[:_TOP_ROWS], [grid.row(row) for row in used[:_TOP_ROWS]])
-    names = grid.row(header)
-    rows = used[used > header][int(units) :]
-    rows = _without_footer(grid, rows[~_repeats(grid, rows, names)], len(names))
-    if skipped := np.setdiff1d(used, np.append(rows, header), assume_unique=True).tolist():
+    names, rows, skipped = (_every_row if options.plain or options.no_header else _data_rows)(grid, options)
+    if skipped:
         notes = [*notes, listed("Skipped as titles, units or totals, rows", [row + 1 for row in skipped])]
-    if len(names) == 1 and len(rows):
-        # With one column, an empty line is an empty cell.
-        rows = np.setdiff1d(np.arange(header + 1, rows[-1] + 1), skipped)
-    elif short := int((grid.widths[rows] < len(np.trim_zeros([len(name) for name in names], "b"))).sum()):
+    short = int((grid.widths[rows] < len(np.trim_zeros([len(name) for name in names], "b"))).sum())
+    if short and len(names) > 1:
         notes = [*notes, f"{counted(short, 'row')} ended early; the cells left off count as missing."]
     names = _fitted_names(grid, rows, names)
     columns = {name: grid.column(position, rows) for position, name in enumerate(unique_names(names))}
+    if options.as_text:
+        return Origin(tuple(notes), usual_mark, rows + 1).attach(pd.DataFrame(columns, copy=False))
     columns = {
         key: cells for (key, cells), name in zip(columns.items(), names, strict=True) if name or cells.count()
     }
@@ -87,6 +86,29 @@ def table_in(grid: Grid, notes: list[str], usual_mark: str | None = ".") -> pd.D
     table = pd.DataFrame({name: plain_numbers(cells, mark) for name, cells in columns.items()}, copy=False)
     written = {name: lines_of(cells) for name, cells in columns.items() if _may_be_codes(table[name], cells)}
     return Origin(tuple(notes), mark, rows + 1, written).attach(table)
+
+
+def _every_row(grid: Grid, options: ReadOptions) -> tuple[list[str], np.ndarray, list[int]]:
+    rows = np.flatnonzero((grid.filled > 0) | (grid.widths > 1))
+    if options.no_header:
+        names, start = [str(n + 1) for n in range(grid.widths.max())], 0
+    else:
+        header = int(np.flatnonzero(grid.filled)[0])
+        names, start = grid.row(header), header + 1
+    return names, rows[rows >= start] if len(names) > 1 else np.arange(start, len(grid.widths)), []
+
+
+def _data_rows(grid: Grid, options: ReadOptions) -> tuple[list[str], np.ndarray, list[int]]:
+    used = np.flatnonzero(grid.filled)
+    header, units = find_header(used[:_TOP_ROWS], [grid.row(row) for row in used[:_TOP_ROWS]])
+    names = grid.row(header)
+    rows = used[used > header][int(units) :]
+    rows = _without_footer(grid, rows[~_repeats(grid, rows, names)], len(names))
+    skipped = np.setdiff1d(used, np.append(rows, header), assume_unique=True).tolist()
+    if len(names) == 1 and len(rows):
+        # With one column, an empty line is an empty cell.
+        rows = np.setdiff1d(np.arange(header + 1, rows[-1] + 1), skipped)
+    return names, rows, skipped
 
 
 def _may_be_codes(column: pd.Series, cells: pd.Series) -> bool:

@@ -11,14 +11,15 @@ import pandas as pd
 
 from slbench.data import limits
 from slbench.data.cells import PADDING, numbers_as_floats
+from slbench.data.formats import ReadOptions
 from slbench.data.formats.decoding import Text, decode
 from slbench.data.origin import Origin
 from slbench.errors import InputError
 
 
-def read_json_lines(path: Path) -> pd.DataFrame:
+def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
     """A row for each record. Nested objects give columns named like `user.age`."""
-    text = decode(path)
+    text = decode(path, options)
     numbers: list[int] = []
     columns: dict[str, list[Any]] = {}
     for row, (number, record) in enumerate(_records(text)):

@@ -7,10 +7,11 @@ import pyarrow.parquet as pq
 
 from slbench.data import limits
 from slbench.data.cells import numbers_as_floats
+from slbench.data.formats import ReadOptions
 from slbench.data.names import unique_names
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
+def read_parquet(path: Path, options: ReadOptions) -> pd.DataFrame:
     """A saved index that has a name is a column. Nested records give columns named like `user.age`."""
     with pq.ParquetFile(path) as file:
         limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from slbench.data import limits
 from slbench.data.dates import moments
+from slbench.data.formats import ReadOptions
 from slbench.data.formats.decoding import Text, decode
 from slbench.data.origin import Origin
 from slbench.data.wording import shown
@@ -24,8 +25,8 @@ _JAVA_FIELDS = {
 }
 
 
-def read_arff(path: Path) -> pd.DataFrame:
-    text = decode(path)
+def read_arff(path: Path, options: ReadOptions) -> pd.DataFrame:
+    text = decode(path, options)
     lines = _Lines(text)
     try:
         content = arff.load(lines, return_type=arff.DENSE_GEN)

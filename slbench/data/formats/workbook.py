@@ -8,12 +8,13 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from slbench.data import limits
 from slbench.data.cells import spelt
+from slbench.data.formats import ReadOptions
 from slbench.data.formats.grid import Grid, table_in
 from slbench.data.wording import shown
 from slbench.errors import InputError, one_line
 
 
-def read_workbook(path: Path) -> pd.DataFrame:
+def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
     """The table on the largest visible sheet."""
     limits.check_bytes(path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
     try:
@@ -35,7 +36,7 @@ def read_workbook(path: Path) -> pd.DataFrame:
     limits.check_shape(sheet.height, sheet.width)
     notes = [f'Read the sheet "{shown(sheet.name)}", the largest of {len(sheets)}.'] if sheets[1:] else []
     rows = sheet.to_python(skip_empty_area=False)
-    return table_in(Grid([_spelt(cell) for cell in row] for row in rows), notes)
+    return table_in(Grid([_spelt(cell) for cell in row] for row in rows), notes, options)
 
 
 def _spelt(cell: object) -> str:
