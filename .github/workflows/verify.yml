@@ -14,13 +14,13 @@ jobs:
     timeout-minutes: 30
     steps:
       - name: Check out the verifier from the base branch
-        uses: actions/checkout@v4
+        uses: actions/checkout@v7
         with:
           ref: ${{ github.event.pull_request.base.sha }}
           path: trusted
           persist-credentials: false
       - name: Check out the pull request, as data
-        uses: actions/checkout@v4
+        uses: actions/checkout@v7
         with:
           path: proposed
           fetch-depth: 2
@@ -33,7 +33,7 @@ jobs:
             echo "These changes are for a maintainer to make. Add new folders under leaderboard/submissions alone."
             exit 1
           fi
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: pip install --constraint trusted/constraints.txt ./trusted
