@@ -65,6 +65,10 @@ def tidy(column: pd.Series) -> pd.Series:
     return text.mask(text == "")
 
 
+def single_spaced(text: pd.Series) -> pd.Series:
+    return text.str.replace(r"\s\s+|[\t\r\n]", " ", regex=True)
+
+
 def without(text: pd.Series, spellings: Iterable[str]) -> pd.Series:
     """The strings, with these spellings missing in any letter case."""
     return text.mask(text.str.lower().isin(spellings))

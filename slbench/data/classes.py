@@ -2,10 +2,12 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from slbench.data import cells
-from slbench.data.columns import Column, labels
+from slbench.data.columns import Column, case_matters, labels, usual_spellings
+from slbench.data.model import READING
 from slbench.data.numbers import FRACTION, lookalikes
 from slbench.data.wording import counted, listed, shown
 from slbench.registry import FOLDS
@@ -16,6 +18,11 @@ _REGION = re.compile(
 )
 # These are names of classes to some people. NaN and #REF! are nobody's.
 _DOUBTFUL = ("na", "n/a", "n.a.", "none", "nil", "null", "missing")
+_QUOTED = r"""(?:'[^']*'|"[^"]*")"""
+_WRITTEN_LIST = re.compile(rf"c?[\[({{] ?{_QUOTED}(?:,? ?{_QUOTED})+ ?[\])}}]")
+_SEPARATORS = ("|", ";", ",", "+", "&", "#", "、", "，")
+# EUR/USD is not USD/EUR, so these part tags only if a tag also stands alone.
+_WEAK_SEPARATORS = ("/", ":", " ")
 
 
 def codes_in(written: pd.Series, column: Column) -> pd.Series | None:
@@ -25,7 +32,14 @@ def codes_in(written: pd.Series, column: Column) -> pd.Series | None:
     return written.where(written.str.fullmatch(FRACTION), cells.strings(column.values))
 
 
-def class_names(written: pd.Series, column: Column, declared: bool) -> tuple[pd.Series, list[str]]:
+def names_regions(names: pd.Series) -> bool:
+    """Whether NA among these is North America."""
+    return any(map(_REGION.fullmatch, names.dropna().unique()))
+
+
+def class_names(
+    written: pd.Series, column: Column, declared: bool, version: int = READING
+) -> tuple[pd.Series, list[str]]:
     """Each row's class, and notes on the doubtful ones. `column` is how the tidy strings `written` were read.
 
     NA is how R and many people write a missing value, in any share of the rows. So it is a class only on
@@ -38,9 +52,9 @@ def class_names(written: pd.Series, column: Column, declared: bool) -> tuple[pd.
         notes.append(listed("Different classes, though equal as numbers", lookalikes(written)))
     if column.strays is not None:
         names = names.fillna(labels(column.strays))
-    if declared or any(map(_REGION.fullmatch, names.dropna().unique())):
+    if declared or names_regions(names):
         names = names.mask(written == "NA", "NA")
-    names, merged = _merged(names)
+    names, merged = _merged(names, version)
     if doubtful := [name for name in names.dropna().unique() if name.lower() in _DOUBTFUL]:
         notes.append(listed("Read as a class (empty the cells if it means missing)", doubtful))
     return names, merged + notes
@@ -55,14 +69,38 @@ def lost_classes(written: pd.Series, names: pd.Series) -> list[str]:
     ]
 
 
-def _merged(text: pd.Series) -> tuple[pd.Series, list[str]]:
+def _merged(text: pd.Series, version: int) -> tuple[pd.Series, list[str]]:
     """Each label in its commonest spelling."""
-    counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    commonest: dict[str, str] = {}
-    spelling = {label: commonest.setdefault(_key(label), label) for label in counts.index}
-    changed = [f"{label} → {usual}" for label, usual in spelling.items() if label != usual]
-    return (text.map(spelling), [listed("Merged labels", changed)]) if changed else (text, [])
+    counts = text.value_counts()
+    keep_case = version >= 2 and case_matters(counts)
+    spellings = usual_spellings(counts, _key if keep_case else lambda label: _key(label.casefold()))
+    if not spellings:
+        return text, []
+    changed = [f"{label} → {usual}" for label, usual in spellings.items()]
+    return text.map(spellings).astype("str").fillna(text), [listed("Merged labels", changed)]
 
 
 def _key(label: str) -> str:
-    return "".join(label.casefold().split()).removesuffix(".0")
+    return "".join(label.split()).removesuffix(".0")
+
+
+def tags_in(source: pd.Series, names: pd.Series) -> str | None:
+    """What shows that a target's cells hold several tags each, if anything does. `names` are its classes."""
+    if source.dtype == object:
+        for cell in source:
+            if isinstance(cell, list | tuple | set | frozenset | np.ndarray) and len(cell) > 1:
+                return f"[{shown(', '.join(map(cells.spelt, cell)))}]"
+    distinct = names.dropna().unique().tolist()
+    if written := next(filter(_WRITTEN_LIST.fullmatch, distinct), None):
+        return shown(written)
+    bare = {name: name.strip("[](){}") for name in distinct}
+    alone = set(bare.values())
+    for separator in _SEPARATORS + _WEAK_SEPARATORS:
+        orders: dict[frozenset[str], tuple[str, list[str]]] = {}
+        for name in distinct:
+            tags = [tag.strip() for tag in bare[name].split(separator) if tag.strip()]
+            other, order = orders.setdefault(frozenset(tags), (name, tags))
+            reordered = order != tags and sorted(order) == sorted(tags)
+            if reordered and (separator in _SEPARATORS or alone.intersection(tags)):
+                return f'"{shown(other)}" beside "{shown(name)}"'
+    return None

@@ -1,9 +1,16 @@
-"""Reading new rows as the rows of a run were read, for a saved model."""
+"""Reading new rows as the rows of a run were read, for a saved model.
+
+Each cell is read by itself and by what the run found out, so a row's prediction never depends on the others.
+"""
 
 import os
 import re
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from decimal import Decimal
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +19,15 @@ import pandas as pd
 
 from slbench.data import cells
 from slbench.data.arrays import is_texts
-from slbench.data.columns import inferred, labels
-from slbench.data.dates import dates_from_numbers, parse_dates
+from slbench.data.columns import inferred
+from slbench.data.dates import moments, numbered_dates, parse_dates, parse_durations
 from slbench.data.model import Data, Style
 from slbench.data.names import unique_names
-from slbench.data.numbers import parse_numbers
+from slbench.data.numbers import each_number, plain_numbers
 from slbench.data.origin import Origin
 from slbench.data.read import read_table
 from slbench.data.roles import joined_texts
-from slbench.data.wording import shown
+from slbench.data.wording import counted, shown
 from slbench.errors import InputError, unknown
 
 _KINDS = {"f": "numbers", "M": "dates"}
@@ -32,7 +39,9 @@ class Schema:
 
     Attributes:
         styles: How numbers and dates were written.
-        aliases: For each column of categories, the labels that new rows may hold in another form.
+        aliases: For each column of categories, each label under the forms that new rows may have.
+        reading: The version of the rules by which the run's rows were read.
+        encoding, no_header: How the run's file was written. New files are expected to be alike.
     """
 
     kinds: Mapping[str, str]
@@ -40,6 +49,10 @@ class Schema:
     vectors: Sequence[str]
     styles: Mapping[str, Style]
     aliases: Mapping[str, Mapping[str, str]]
+    # A model saved by 0.2.0 has none of these, and so has their defaults.
+    reading: int = 1
+    encoding: str | None = None
+    no_header: bool = False
 
     @classmethod
     def of(cls, data: Data) -> "Schema":
@@ -48,12 +61,29 @@ class Schema:
             for name, dtype in data.frame.dtypes.items()
         }
         aliases = {name: _aliases(data.frame[name]) for name in kinds if kinds[name] == "categories"}
-        return cls(kinds, data.text_columns, list(data.vectors.columns), data.styles, aliases)
+        vectors, styles = list(data.vectors.columns), _styles(data)
+        return cls(
+            kinds,
+            data.text_columns,
+            vectors,
+            styles,
+            aliases,
+            data.reading,
+            getattr(data, "encoding", None),
+            getattr(data, "no_header", False),
+        )
 
     def table(self, rows: Any) -> pd.DataFrame:
         """A path, a data frame, a matrix, or a list of texts or of records, as a table."""
         if isinstance(rows, str | os.PathLike):
-            rows = self._with_codes(read_table(Path(rows)))
+            rows = read_table(
+                Path(rows),
+                version=self.reading,
+                encoding=self.encoding,
+                no_header=self.no_header,
+                plain=True,
+                as_text=True,
+            )
         elif isinstance(rows, Mapping) and not hasattr(rows, "toarray"):  # its keys would pass for texts
             raise InputError("The rows are a dictionary. Pass a data frame, or a list of records.")
         elif not isinstance(rows, pd.DataFrame):
@@ -61,21 +91,26 @@ class Schema:
             first = next(iter(rows), None)
             if is_texts(rows):
                 rows = pd.DataFrame({(self.text or ["text"])[0]: list(rows)})
-            elif isinstance(first, Mapping) and set(first) & {*self.kinds, *self.text, *self.vectors}:
-                rows = pd.DataFrame(list(rows))
+            elif isinstance(first, Mapping) and set(first) & self._inputs:
+                rows = pd.DataFrame(list(rows), dtype=object)
             else:
                 rows = pd.DataFrame(rows)
-        if isinstance(rows.columns, pd.RangeIndex):
+        if self.no_header and all(str(name).isdigit() for name in (*rows.columns, *self._inputs)):
+            rows = self._numbered(rows)
+        elif isinstance(rows.columns, pd.RangeIndex):
             rows = self._named(rows)
         return rows.set_axis(unique_names(rows.columns), axis=1).reset_index(drop=True)
 
-    def _with_codes(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The label 1.10 is not 1.1, even in a file that has only numbers in its column."""
-        origin = Origin.of(rows)
-        for name in self.aliases.keys() & origin.written.keys():
-            written = origin.as_written(rows[name])
-            rows[name] = written.where(written.isin(self.aliases[name]), cells.strings(rows[name]))
-        return rows
+    @property
+    def _inputs(self) -> set[str]:
+        return {*self.kinds, *self.text, *self.vectors}
+
+    def _numbered(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """After a run with no header, rows have the columns of its file, or its inputs alone."""
+        if rows.shape[1] == len(self._inputs):
+            return rows.set_axis(sorted(self._inputs, key=int), axis=1)
+        # pandas and NumPy count from 0.
+        return rows.set_axis(rows.columns + 1, axis=1) if 0 in rows.columns else rows
 
     def _named(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Unnamed columns go by number if the run's did, since IDs and constants have left gaps."""
@@ -103,17 +138,29 @@ class Schema:
         return source
 
     def _column(self, source: pd.Series, mark: str | None) -> pd.Series:
+        """`mark` is None for a file with semicolons, where a comma parts no thousands."""
         name = str(source.name)
         kind, style = self.kinds[name], self.styles.get(name, Style())
-        if kind == "numbers":
-            return _numbers(source, mark, style)
-        if kind == "dates":
-            return _dates(source, mark, style)
+        style = replace(style, mark=style.mark or mark)
+        if kind in ("numbers", "dates"):
+            values = _numbers(source, style) if kind == "numbers" else _dates(source, style)
+            _warn_of_unread(source[values.isna()], kind)
+            return values
         # One amount or nothing, such as a fee of $25, is a category that is named after its number.
-        text = cells.tidy(_numbers(source, mark, style) if name in self.styles else source)
+        text = cells.single_spaced(cells.tidy(_numbers(source, style) if name in self.styles else source))
+        plain = cells.without(text, (*cells.MISSING, *cells.DASHES))
         if kind == "text":
-            return labels(text)
-        return text.fillna("").map(self.aliases[name]).astype("str").fillna(labels(text)).astype("category")
+            return plain
+        aliases = self.aliases[name]
+        found = text.fillna("").map(aliases).astype("str")
+        folded = {label.casefold(): label for label in aliases.values()}
+        # Where AA and Aa stayed apart, a new spelling is a new category.
+        if self.reading >= 2 and len(folded) == len(set(aliases.values())):
+            found = found.fillna(plain.str.casefold().map(folded).astype("str"))
+        # A spreadsheet turns the code 250 into 250.0, and 01234 into 1234.
+        numbers = pd.to_numeric(plain.where(found.isna()), errors="coerce").astype(float)
+        found = found.fillna(cells.strings(numbers.where(numbers.abs() < 2**53)).map(aliases).astype("str"))
+        return found.fillna(plain).astype("category")
 
 
 def class_values(classes: Sequence[str]) -> np.ndarray:
@@ -129,6 +176,15 @@ def class_values(classes: Sequence[str]) -> np.ndarray:
     return numbers.to_numpy() if spelt_alike else np.array(classes, object)
 
 
+def _styles(data: Data) -> dict[str, Style]:
+    """Whole numbers below a thousand show no decimal mark, so they take that of the table's other columns."""
+    if {style.mark for style in data.styles.values()} - {None} != {","}:
+        return dict(data.styles)
+    numbers = data.frame.select_dtypes(float)
+    whole = {str(name): Style(",") for name, column in numbers.items() if not (column % 1 > 0).any()}
+    return whole | dict(data.styles)
+
+
 def _aliases(column: pd.Series) -> dict[str, str]:
     """A row by itself loses NA and -, and `pandas.read_csv` loses None, NA, TRUE and the zero of 01234."""
     names = pd.Series(column.cat.categories, dtype="str")
@@ -138,33 +194,52 @@ def _aliases(column: pd.Series) -> dict[str, str]:
     aliases |= {case(name): name for name in truths for case in (str.lower, str.upper, str.title)}
     if not column.hasnans and len(lost := names[names.isin(["None", "NA"])]):
         aliases[""] = lost.iloc[0]
-    doubtful = names.str.lower().isin(cells.MISSING_AMONG_VALUES)
-    return aliases | {name: name for name in (*names[doubtful], *names[numbers.index], *truths)}
+    return aliases | {name: name for name in names}
 
 
-def _numbers(source: pd.Series, mark: str | None, style: Style) -> pd.Series:
-    if (source := cells.numbers_as_floats(source)).dtype.kind in "iufm":
-        return inferred(source, mark).values
-    text = cells.tidy(source)
-    parsed = parse_numbers(text, mark, style)
+def _typed(source: pd.Series, types: Any) -> pd.Series:
+    """The cells of these Python types. In a column of objects, they may stand among strings."""
+    if source.dtype == "str":
+        return pd.Series(None, source.index, object)
+    cells = source.astype(object)
+    return cells.where([isinstance(cell, types) and not isinstance(cell, bool) for cell in cells], None)
+
+
+def _numbers(source: pd.Series, style: Style) -> pd.Series:
+    if source.dtype == "str" and style.mark != "," and not style.unit:
+        source = plain_numbers(source, ".")  # the same values, far sooner
+    if source.dtype.kind in "iufm":
+        return inferred(source, style.mark).values
+    values = _typed(source, Real | Decimal).astype(float)
+    values = values.fillna(pd.to_timedelta(_typed(source, timedelta)).dt.total_seconds())
+    text = cells.tidy(source.where(values.isna()))
+    values = values.fillna(each_number(text, style))
+    if not text.str.contains(":", regex=False).any():
+        return values
+    durations = parse_durations(text.where(values.isna()), style)
+    assert durations is not None
+    return values.fillna(durations[0])
+
+
+def _dates(source: pd.Series, style: Style) -> pd.Series:
+    if source.dtype.kind == "M" or isinstance(source.dtype, pd.PeriodDtype):
+        return inferred(source, style.mark).values
+    values = moments(_typed(source, date))
+    text = cells.tidy(source.where(values.isna()))
+    parsed = parse_dates(text, style)
     assert parsed is not None
-    if not len(parsed[1]):
-        return parsed[0]
-    others = inferred(source[parsed[1].index], mark)  # times of day and durations
-    return parsed[0].fillna(others.values) if others.kind == "numbers" else parsed[0]
+    return values.fillna(parsed[0]).fillna(numbered_dates(each_number(parsed[1], Style(style.mark))))
 
 
-def _dates(source: pd.Series, mark: str | None, style: Style) -> pd.Series:
-    text = cells.tidy(source)
-    if source.dtype.kind != "M" and (parsed := parse_dates(text, style)):
-        return parsed[0]
-    column = inferred(text if source.dtype == "category" else source, mark)
-    if column.kind == "dates":
-        return column.values
-    dates = dates_from_numbers(str(source.name), column.values) if column.kind == "numbers" else None
-    # Words such as "never", and a database's 0000-00-00 or 9999-12-31, are missing, as they were before.
-    if dates is None and (text.str.contains("[0-9]") & ~text.str.contains("000[01]-|9999")).any():
-        raise InputError(
-            f'Column "{shown(source.name)}" held dates when the model was fitted. Write them like 2024-01-31.'
+def _warn_of_unread(unread: pd.Series, kind: str) -> None:
+    """Words such as "never", and a database's 0000-00-00, are plainly missing. Other digits may be a loss."""
+    if not unread.count():
+        return
+    text = cells.tidy(unread)
+    lost = text[text.str.contains("[0-9]") & ~text.str.contains("000[01]-|9999|^#")]
+    if len(lost):
+        warnings.warn(
+            f'Column "{shown(unread.name)}" held {kind} when the model was fitted, so {counted(len(lost), "cell")} '
+            f'like "{shown(lost.iloc[0])}" counted as missing.',
+            stacklevel=2,
         )
-    return pd.Series(pd.NaT, source.index, "datetime64[us]") if dates is None else dates

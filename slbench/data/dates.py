@@ -1,4 +1,4 @@
-"""Dates as people write them: 2024-01-31, 31/01/2024, 1/31/24 2:05 PM, 31 Jan 2024 and Jan-24."""
+"""Dates as people write them: 2024-01-31, 31/01/2024, 1/31/24 2:05 PM, 31 Jan 2024 and Jan-24. Durations too."""
 
 import re
 import warnings
@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from slbench.data.cells import MISSING_AMONG_VALUES, sample, spread, strings, without
-from slbench.data.model import Style
+from slbench.data.model import READING, Style
+from slbench.data.numbers import FEW_VALUES
 from slbench.data.wording import shown
 from slbench.errors import InputError
 
@@ -28,7 +29,15 @@ _DATE = (
 )
 _MOMENT = rf"(?:{_DATE})(?:(?:t|,? +){_TIME})?|{_WEEKDAY}{_MONTH} +{_DAY} {_TIME} [12][0-9]{{3}}"
 _SHORT_MONTH = rf"{_MONTH}-[0-9]{{2}}"
-_FIRST_YEAR = 1950  # of the hundred that a year of two digits can mean
+_YEAR_FIRST = r"^([12][0-9]{3})[/.-]([0-9]{1,2})[/.-]([0-9]{1,2})"
+_DURATION = (
+    r"^(?:(?P<minus>-)|(?P<days>-?[0-9]{1,5}) days?,? [+]?)?"
+    r"(?P<first>[0-9]{1,6}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?(?P<fraction>[.,][0-9]+)?$"
+)
+# The units of a style.
+_YEAR_DAY_MONTH, _MINUTES = "yyyy-dd-mm", "mm:ss"
+_STRAY_SHARE = 0.02
+FIRST_YEAR = 1950  # of the hundred that a year of two digits can mean
 _MOSTLY = 0.9
 # The years 2000 to 2039, as spreadsheets count days.
 _SERIAL_DAYS = (36526, 51136)
@@ -40,16 +49,18 @@ def moments(column: pd.Series) -> pd.Series:
     return pd.to_datetime(column, utc=True).dt.tz_localize(None).astype("datetime64[us]")
 
 
-def parse_dates(text: pd.Series, known: Style | None = None) -> tuple[pd.Series, pd.Series, Style] | None:
+def parse_dates(
+    text: pd.Series, known: Style | None = None, *, version: int = READING
+) -> tuple[pd.Series, pd.Series, Style] | None:
     """The dates in a column of tidy strings, its stray words and its style; None if it holds no dates.
 
-    With a `known` style, one date is enough.
+    With a `known` style it is a column of dates, and no cell's reading depends on another's.
 
     >>> parse_dates(pd.Series(["01/02/2024", "31/01/2024 2:05 PM"]))[0].astype(str).tolist()
     ['2024-02-01 00:00:00', '2024-01-31 14:05:00']
     """
     text = without(text, MISSING_AMONG_VALUES)
-    if not sample(text).str.lower().str.fullmatch(f"(?:{_MOMENT}|{_SHORT_MONTH})").any():
+    if not known and not sample(text).str.lower().str.fullmatch(f"(?:{_MOMENT}|{_SHORT_MONTH})").any():
         return None
     codes, distinct = pd.factorize(text)
     cells = _with_centuries(pd.Series(distinct, name=text.name), known is not None)
@@ -57,14 +68,33 @@ def parse_dates(text: pd.Series, known: Style | None = None) -> tuple[pd.Series,
     if not known and max(fit.mean(), fit.to_numpy()[codes[codes >= 0]].mean()) < _MOSTLY:
         return None
     cells = cells.where(fit)
+    unit = known.unit if known else ""
+    if version >= 2:
+        cells, unit = _month_before_day(cells, known)
     values = _parsed(cells, format="ISO8601")
     day_first = known.day_first if known else None
-    if (rest := values.isna() & fit).any():
-        values[rest], day_first = _in_parts(cells[rest].str.upper(), day_first)
+    if (rest := values.isna() & cells.notna()).any():
+        values[rest], day_first = _in_parts(cells[rest].str.upper(), known)
     if not known and values.count() < fit.sum() / 2:
         return None
     dates = spread(values, codes, text.index)
-    return dates, text[dates.isna() & text.notna()], Style(day_first=day_first)
+    return dates, text[dates.isna() & text.notna()], Style(unit=unit, day_first=day_first)
+
+
+def _month_before_day(cells: pd.Series, known: Style | None) -> tuple[pd.Series, str]:
+    """2024-31-01 as 2024-01-31, and with it the column's other dates whose year comes first."""
+    day_first = cells.str.match(r"[12][0-9]{3}[/.-](?:1[3-9]|[23][0-9])[/.-](?:0?[1-9]|1[0-2])(?:[^0-9]|$)")
+    month_first = cells.str.match(r"[12][0-9]{3}[/.-](?:0?[1-9]|1[0-2])[/.-](?:1[3-9]|[23][0-9])")
+    days, months = day_first.sum(), month_first.sum()
+    if known:
+        swapped = day_first | (~month_first & (known.unit == _YEAR_DAY_MONTH))
+        return cells.mask(swapped, cells.str.replace(_YEAR_FIRST, r"\1-\3-\2", regex=True)), known.unit
+    if min(days, months) > _STRAY_SHARE * (days + months):
+        both = f"has both {cells[day_first].iloc[0]} and {cells[month_first].iloc[0]}"
+        raise _unclear(cells, f"{both}, so the day or the month may come first")
+    if days > months:
+        return cells.mask(month_first).str.replace(_YEAR_FIRST, r"\1-\3-\2", regex=True), _YEAR_DAY_MONTH
+    return cells.mask(day_first), ""
 
 
 def _with_centuries(cells: pd.Series, known: bool) -> pd.Series:
@@ -79,7 +109,7 @@ def _with_centuries(cells: pd.Series, known: bool) -> pd.Series:
 
 def _in_full(short: pd.Series) -> pd.Series:
     """Dates that end in a year of two digits, with four. The general parser's century moves with today's date."""
-    years = _FIRST_YEAR + (short.str[-2:].astype(int) - _FIRST_YEAR) % 100
+    years = FIRST_YEAR + (short.str[-2:].astype(int) - FIRST_YEAR) % 100
     return short.str[:-2] + years.astype("str")
 
 
@@ -92,16 +122,23 @@ def dates_from_numbers(name: str, numbers: pd.Series) -> pd.Series | None:
     """Numbers like 20240131 or 45322 as dates, where the column's name says that they are."""
     if not _DATE_NAME.search(name):
         return None
-    if may_be_serial(numbers):
-        return moments(pd.Timestamp("1899-12-30") + pd.to_timedelta((numbers * 86400).round(), unit="s"))
-    if not numbers.dropna().between(17000101, 21001231).all():
+    if not may_be_serial(numbers) and not numbers.dropna().between(17000101, 21001231).all():
         return None
-    dates = _parsed(strings(numbers), format="%Y%m%d")
+    dates = numbered_dates(numbers)
     return dates if dates.count() == numbers.count() else None
 
 
+def numbered_dates(numbers: pd.Series) -> pd.Series:
+    """Each number like 20240131 or 45322 as a date. Any other is missing."""
+    seconds = (numbers.where(numbers.between(*_SERIAL_DAYS)) * 86400).round()
+    serial = moments(pd.Timestamp("1899-12-30") + pd.to_timedelta(seconds, unit="s"))
+    return serial.fillna(
+        _parsed(strings(numbers.where(numbers.between(17000101, 21001231))), format="%Y%m%d")
+    )
+
+
 def parse_clock(text: pd.Series) -> pd.Series | None:
-    """Times of day as hours, or None if the column holds anything else."""
+    """Times of day as hours, or None if the column holds anything else. Version 1 reads no other durations."""
     text = without(text, MISSING_AMONG_VALUES)
     if not text.count() or not sample(text).str.lower().str.fullmatch(_CLOCK).all():
         return None
@@ -109,12 +146,48 @@ def parse_clock(text: pd.Series) -> pd.Series | None:
     return hours if hours.count() == text.count() else None
 
 
+def parse_durations(text: pd.Series, known: Style | None = None) -> tuple[pd.Series, pd.Series, Style] | None:
+    """Durations and times of day, the stray words among them and their style; None if there are none.
+
+    They are in hours, or in minutes where cells like 42:30 show that two fields are mm:ss. With a `known`
+    style, no cell's reading depends on another's.
+
+    >>> parse_durations(pd.Series(["42:30", "1:02:15"]))[0].tolist()
+    [42.5, 62.25]
+    """
+    text = without(text, MISSING_AMONG_VALUES)
+    if not known and not sample(text).str.lower().str.fullmatch(f"{_CLOCK}|{_DURATION}").mean() > 0.5:
+        return None
+    codes, distinct = pd.factorize(text)
+    cells = pd.Series(distinct, dtype="str").str.lower()
+    parts = cells.str.extract(_DURATION)
+    days, first, second, third, fraction = (
+        parts[name].str.replace(",", ".").astype(float)
+        for name in ("days", "first", "second", "third", "fraction")
+    )
+    short = first.notna() & third.isna() & days.isna()
+    past_a_day = (first[~short] >= 24).any()
+    in_minutes = (short & fraction.notna()).any() or ((first[short] >= 24).any() and not past_a_day)
+    unit = known.unit if known else _MINUTES if in_minutes else ""
+    seconds = 86400 * days.fillna(0) + 3600 * first + 60 * second + third.fillna(0)
+    seconds = seconds.mask(short & (unit == _MINUTES), seconds / 60) + fraction.fillna(0)
+    seconds = seconds.mask(parts["minus"].notna(), -seconds)
+    clock = cells.where(seconds.isna() & cells.str.fullmatch(_CLOCK))
+    seconds = seconds.fillna(_since_midnight(clock).dt.total_seconds())
+    values = spread(seconds / (60 if unit == _MINUTES else 3600), codes, text.index)
+    strays = text[values.isna() & text.notna()]
+    rare_words = len(strays) <= max(1, _STRAY_SHARE * text.count())
+    if not known and not rare_words and not (seconds.count() > FEW_VALUES and seconds.notna().mean() >= 0.8):
+        return None
+    return values, strays, Style(unit=unit)
+
+
 def _parsed(cells: pd.Series, **options: object) -> pd.Series:
     with warnings.catch_warnings(action="ignore"):
         return moments(pd.to_datetime(cells, errors="coerce", utc=True, **options))
 
 
-def _in_parts(cells: pd.Series, day_first: bool | None) -> tuple[pd.Series, bool | None]:
+def _in_parts(cells: pd.Series, known: Style | None) -> tuple[pd.Series, bool | None]:
     """Days and times are parsed apart: the general parser is slow, and each has few distinct values."""
     time = rf"(?i)^(.*?)(?:T|,? +)({_TIME})( [0-9]{{4}})?$"
     times = cells.str.replace(time, r"\2", regex=True).where(cells.str.contains(":"), "00:00")
@@ -123,8 +196,9 @@ def _in_parts(cells: pd.Series, day_first: bool | None) -> tuple[pd.Series, bool
     year_last = days.str.fullmatch(f"(?:{_YEAR_LAST})")
     full = _in_full(days[~days.str.contains("[0-9]{4}")]).reindex(days.index).fillna(days)
     values = _parsed(full.mask(year_last), format="mixed")
+    day_first = None
     if year_last.any():
-        day_first = _day_first(days[year_last], day_first)
+        day_first = _known_day_first(days[year_last], known) if known else _day_first(days[year_last])
         values[year_last] = _parsed(full[year_last], format="mixed", dayfirst=day_first)
     return spread(values, codes, cells.index) + _since_midnight(times), day_first
 
@@ -142,21 +216,32 @@ def _runs_through_a_month(numbers: np.ndarray) -> bool:
     return bool(1 <= numbers.min() <= 7 and 28 <= numbers.max() <= 31)
 
 
-def _day_first(days: pd.Series, usual: bool | None) -> bool:
-    first, second, last = days.str.extract("^([0-9]+).([0-9]+).([0-9]+)").astype(int).to_numpy().T
+def _fields(days: pd.Series) -> np.ndarray:
+    return days.str.extract("^([0-9]+).([0-9]+).([0-9]+)").astype(int).to_numpy().T
+
+
+def _known_day_first(days: pd.Series, known: Style) -> bool:
+    """The order for new rows. The parser turns to the other order for a date that can have only that."""
+    if known.day_first is not None:
+        return known.day_first
+    first, second, _ = _fields(days)
+    doubtful = (first <= 12) & (second <= 12) & (first != second) & ~days.str.contains(".", regex=False)
+    if doubtful.any():
+        raise InputError(
+            f'Column "{shown(days.name)}" has {days[doubtful].iloc[0]}, so the day or the month may come first. '
+            "Write the dates like 2024-01-31."
+        )
+    return True
+
+
+def _day_first(days: pd.Series) -> bool:
+    first, second, last = _fields(days)
     # In 24-01-31, the last number runs through a month while the first barely moves.
-    if (
-        usual is None
-        and _runs_through_a_month(last)
-        and second.max() <= 12
-        and np.ptp(first) < np.ptp(last) / 2
-    ):
+    if _runs_through_a_month(last) and second.max() <= 12 and np.ptp(first) < np.ptp(last) / 2:
         raise _unclear(days, f"has dates like {days.iloc[last.argmax()]}, so the year may come first")
     day_first, month_first = (first > 12) & (second <= 12), (second > 12) & (first <= 12)
     if day_first.any() != month_first.any():
         return bool(day_first.any())
-    if not day_first.any() and usual is not None:
-        return usual
     # Nobody writes month.day.year with points.
     if not day_first.any() and (days.str.contains(".", regex=False).all() or (first == second).all()):
         return True

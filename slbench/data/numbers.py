@@ -103,38 +103,66 @@ def lookalikes(text: pd.Series) -> list[str]:
     return sorted(alike, key=lambda cell: (float(cell), len(cell)))
 
 
-def parse_numbers(
-    text: pd.Series, mark: str | None, known: Style | None = None
-) -> tuple[pd.Series, pd.Series, Style] | None:
+def parse_numbers(text: pd.Series, mark: str | None) -> tuple[pd.Series, pd.Series, Style] | None:
     """The numbers in a column of tidy strings, its stray words and its style; None if it holds no numbers.
-
-    With a `known` style it is a column of numbers, however few it has.
 
     >>> parse_numbers(pd.Series(["1.234,5", "(2)", "n/a", "50%"]), ".")[0].tolist()
     [1234.5, -2.0, nan, 0.5]
     """
     text = without(text, MISSING_AMONG_VALUES)
     codes, distinct = pd.factorize(text)
-    cells = written = pd.Series(distinct)
-    if unit := known.unit if known else _unit(cells):
-        cells = cells.str.replace(f"^{re.escape(unit)} ?| ?{re.escape(unit)}s?$", "", regex=True)
-    if not known and not any(is_number(sample(some)).mean() > 0.4 for some in (cells, text)):
+    written = pd.Series(distinct)
+    unit = _unit(written)
+    cells = _without_unit(written, unit)
+    if not any(is_number(sample(some)).mean() > 0.4 for some in (cells, text)):
         return None
     bare = _bare(cells)
     fits = _fits(bare)
-    mark = _proven(fits) or (known.mark if known else None) or mark
+    mark = _proven(fits) or mark
     fit = fits[mark or "."]
     stray = np.append(~fit.to_numpy(bool), False)[codes]
     rare_words = stray.sum() <= max(1, 0.02 * text.count()) and stray.sum() < text.count() / 2
-    if not known and not rare_words and not (fit.sum() > FEW_VALUES and fit.mean() >= 0.8):
+    if not rare_words and not (fit.sum() > FEW_VALUES and fit.mean() >= 0.8):
         return None
     bare = bare.where(fit)
     mark = mark or _harmless_mark(bare.dropna(), text.name)
-    bare = bare.str.replace(f"[{_OTHER[mark]} '’+]", "", regex=True).str.replace(",", ".")
-    values = _cast(bare) / np.where(cells.str.endswith("%"), 100, 1)
-    if unit in ("k", "K"):
-        values *= np.where(written.str.endswith(unit), 1000, 1)
+    values = _scaled(_values(bare, mark), written, unit)
     return spread(pd.Series(values), codes, text.index), text[stray], Style(mark, unit)
+
+
+def each_number(text: pd.Series, style: Style) -> pd.Series:
+    """Each tidy string as a number, whatever the others say. Words are missing.
+
+    The style's decimal mark settles only the cells that could have either. Without one, 1,234 and 1.234
+    are both fractions.
+
+    >>> each_number(pd.Series(["1,234", "1.234", "1.5", "1,5", "soon"]), Style(",")).tolist()
+    [1.234, 1234.0, 1.5, 1.5, nan]
+    """
+    codes, distinct = pd.factorize(text)
+    written = pd.Series(distinct, dtype="str")
+    bare = _bare(_without_unit(written, style.unit))
+    fits = _fits(bare)
+    usual = bare.str.contains(",", regex=False) if style.mark is None else style.mark == ","
+    comma = fits[","] & (~fits["."] | usual)
+    values = np.where(comma, _values(bare.where(comma), ","), _values(bare.where(fits["."]), "."))
+    return spread(pd.Series(_scaled(values, written, style.unit)), codes, text.index)
+
+
+def _without_unit(cells: pd.Series, unit: str) -> pd.Series:
+    return (
+        cells.str.replace(f"^{re.escape(unit)} ?| ?{re.escape(unit)}s?$", "", regex=True) if unit else cells
+    )
+
+
+def _values(bare: pd.Series, mark: str) -> np.ndarray:
+    return _cast(bare.str.replace(f"[{_OTHER[mark]} '’+]", "", regex=True).str.replace(",", "."))
+
+
+def _scaled(values: np.ndarray, written: pd.Series, unit: str) -> np.ndarray:
+    """5% is 0.05, and 5k is 5,000."""
+    values = values / np.where(_without_unit(written, unit).str.endswith("%"), 100, 1)
+    return values * np.where(written.str.endswith(unit), 1000, 1) if unit in ("k", "K") else values
 
 
 def _unit(cells: pd.Series) -> str:

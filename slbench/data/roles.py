@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from slbench.data import cells
-from slbench.data.classes import codes_in
+from slbench.data.classes import codes_in, names_regions
 from slbench.data.columns import Column, labels
 from slbench.data.model import READING
+from slbench.data.periods import check_short_years, in_time
 from slbench.data.wording import shown
 from slbench.errors import InputError
 
@@ -23,12 +24,32 @@ def joined_texts(columns: Sequence[pd.Series]) -> np.ndarray:
 
 
 def group_codes(table: pd.DataFrame, merge: bool, *, version: int = READING) -> np.ndarray:
-    """Rows that agree in every column share a code. Missing values agree with each other."""
-    keys = {
-        name: labels(cells.tidy(column)).str.lower() if merge else cells.strings(column)
-        for name, column in table.items()
-    }
-    return pd.DataFrame(keys).groupby(list(keys), dropna=False).ngroup().to_numpy(np.int64)
+    """Rows that agree in every column share a code, and a row with no ID has one of its own.
+
+    Of several columns, the ID is the one with most values: the patient, not the site. A gap in another is
+    filled from the ID's other rows where they agree. In version 1, all gaps just agree with each other.
+    """
+    keys = pd.DataFrame({name: _group_keys(column, merge, version) for name, column in table.items()})
+    if version >= 2:
+        identity = keys[keys.nunique().idxmax()]
+        known = keys.groupby(identity)
+        keys = keys.fillna(known.transform("first").where(known.transform("nunique") == 1))
+    codes = keys.groupby(list(keys), dropna=False).ngroup().to_numpy(np.int64, copy=True)
+    if version >= 2 and (lone := identity.isna().to_numpy()).any():
+        codes[lone] = len(codes) + np.arange(lone.sum())
+        return np.unique(codes, return_inverse=True)[1].astype(np.int64)
+    return codes
+
+
+def _group_keys(column: pd.Series, merge: bool, version: int) -> pd.Series:
+    if not merge:
+        written = cells.strings(column)
+        return written.mask(written == "") if version >= 2 else written
+    written = cells.tidy(column)
+    names = labels(written)
+    if version >= 2 and (written == "NA").any() and names_regions(names):
+        names = names.mask(written == "NA", "NA")
+    return names.str.lower()
 
 
 def time_order(source: pd.Series, column: Column, *, version: int = READING) -> pd.Series:
@@ -43,15 +64,23 @@ def time_order(source: pd.Series, column: Column, *, version: int = READING) -> 
         # 05.2024 is a month, which as a number would sort before 06.2023.
         month, year = divmod((column.values * 10_000).round(6), 10_000)
         is_month = month.between(1, 12) & year.between(1900, 2100) & (year % 1 == 0)
-        return year * 12 + month if is_month.sum() == column.values.count() else column.values
+        if is_month.sum() == column.values.count():
+            return year * 12 + month
+        return in_time(column.values, source) if version >= 2 else column.values
     if column.kind == "dates":
+        if version >= 2 and source.dtype.kind == "O":
+            check_short_years(column.values, source)
         return column.values
     text = cells.strings(column.values)
     periods = text.dropna()
     # Such as 2024-Q1 and 2024-W05, which sort as they are written.
     shapes = periods.str.replace("[0-9]", "0", regex=True)
     if periods.str.match("[12][0-9]{3}").all() and shapes.nunique() == 1:
-        return text
+        digits = text.str.replace("[^0-9]", "", regex=True)
+        # 2024_31_01 does not. Fifteen digits are exact as a float.
+        return (
+            in_time(digits.astype(float), source) if version >= 2 and digits.str.len().max() <= 15 else text
+        )
     example = f', such as "{shown(periods.iloc[0])}"' if len(periods) else ""
     raise InputError(
         f'The time column "{shown(source.name)}" holds neither dates nor numbers{example}. '

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.data import cells, limits
-from slbench.data.classes import class_names, codes_in, lost_classes
+from slbench.data.classes import class_names, codes_in, lost_classes, tags_in
 from slbench.data.columns import Column, categories
 from slbench.data.model import READING
 from slbench.data.numbers import lookalikes
@@ -63,7 +63,12 @@ def read_target(
         return _amounts(name, column)
     if guess:
         written = cells.tidy(source)
-        text, notes = class_names(written, column, declared=source.dtype == "category")
+        text, notes = class_names(written, column, declared=source.dtype == "category", version=version)
+        if version >= 2 and (tags := tags_in(source, text)):
+            raise InputError(
+                f'The target "{name}" holds several tags in a row, as in {tags}. '
+                "Predict one tag from a column of its own, or give each combination one name."
+            )
         cautions = lost_classes(written, text)
     else:
         text, notes, cautions = cells.strings(column.values), [], []

@@ -102,3 +102,65 @@ def test_a_lost_second_class_is_named(run):
 def test_a_gap_among_plain_numbers_is_no_caution(run, labels):
     data = run(labels * 12, drop=("x", "when"))
     assert (data.classes, data.cautions) == (("1.5", "2.5"), ())
+
+
+@pytest.mark.parametrize(
+    ("labels", "kept"),
+    [
+        (["Private", "Private", "PRIVATE", "State"], ["Private", "State"]),
+        (["no", "no", "No", "NO", "yes"], ["no", "yes"]),
+        (["M", "m", "F", "f"], ["F", "M"]),
+        (["A"] * 5 + ["B"] * 5 + ["a", "b"], ["A", "B"]),
+        (["A11", "a11", "A12"], ["A11", "A12"]),
+        (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["AA"] * 20 + ["Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["AaBb", "AABB", "aabb"], ["AABB", "AaBb", "aabb"]),
+        (["A/A", "A/a", "a/a"], ["A/A", "A/a", "a/a"]),
+        (["A", "a", "B", "b"], ["A", "B", "a", "b"]),
+    ],
+)
+def test_letter_case_counts_in_symbols_and_not_in_words(run, labels, kept):
+    data = run(labels * 10)
+    assert list(data.classes) == data.frame["x"].cat.categories.tolist() == kept
+    assert data.frame["x"].tolist() == names(data)
+
+
+def test_version_1_merges_case_in_every_target_and_no_input():
+    labels = ["AA", "Aa", "Private", "PRIVATE"] * 10
+    data = prepare(pd.DataFrame({"x": labels, "y": labels}), Roles("y"), "test", version=1)
+    assert (data.classes, data.frame["x"].tolist()) == (("AA", "PRIVATE"), labels)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [["red"], ["red", "big"], []],
+        [("red",), ("big",), ("big", "red")],
+        ["['red']", "['big']", "['big', 'red']"],
+        ['["red"]', '["red","big"]'],
+        ["[red]", "[red, big]", "[big, red]"],
+        *([f"a{mark}b", f"b{mark}a", "c"] for mark in ("|", ";", ", ", " + ")),
+        *([f"a{mark}b", f"b{mark}a", "a"] for mark in "/ "),
+    ],
+    ids=str,
+)
+def test_tags_are_not_classes(labels):
+    table = pd.DataFrame({"y": labels * 20})
+    with pytest.raises(InputError, match="several tags"):
+        prepare(table, Roles("y"), "test")
+    assert len(prepare(table, Roles("y"), "test", version=1).classes) > 1
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Food, drink", "Food", "Arts, crafts"],
+        ["EUR/USD", "USD/EUR", "Sci/Tech"],
+        ["1-0", "0-1", "en-de", "de-en"],
+        ["(0, 10]", "(10, 20]"],
+        [["red"], ["big"]],
+    ],
+    ids=str,
+)
+def test_labels_with_separators_are_classes(labels):
+    assert len(prepare(pd.DataFrame({"y": labels * 20}), Roles("y"), "test").classes) == len(labels)

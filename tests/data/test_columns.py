@@ -3,7 +3,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slbench import InputError
@@ -173,3 +173,57 @@ def test_what_only_looks_like_such_months():
     days = pd.date_range("2024-01-01", "2024-03-31").strftime("%b-%d").tolist()
     for cells in (days, ["Oct-14", "15-19", "20-24"], ["market-10", "junior-12"]):
         assert read(cells * 3).kind == "categories"
+
+
+@pytest.mark.parametrize("doses", [np.arange(200) * 5, rng.permutation(200) * 2 + 1, np.r_[-99, 0:1000:5]])
+def test_amounts_in_even_steps_are_numbers(doses):
+    column, response = inferred(pd.Series(doses), "."), pd.Series(doses + rng.normal(0, 200, len(doses)))
+    for target in (None, response, (response > 400).astype("category")):
+        assert as_input("dose", column, target=target).kind == "numbers"
+    assert as_input("dose", column, version=1).kind == as_input("row", column).kind == "identifier"
+
+
+@pytest.mark.parametrize("kept", [1, 0.9, 0.5, 0.1])
+def test_a_counter_that_lost_rows_is_left_out(kept):
+    draws = np.random.default_rng(0)
+    for _ in range(10):
+        assert read(draws.permutation(int(400 / kept))[:400]).kind == "identifier"
+
+
+@pytest.mark.parametrize("target", [pd.Categorical(["a"] * 90 + ["b"] * 110), np.sort(rng.normal(size=200))])
+def test_a_counter_in_steps_is_left_out_of_a_file_sorted_by_its_target(target):
+    rows = pd.DataFrame({"n": np.arange(200) * 10, "y": target}).sample(frac=1, random_state=0)
+    assert as_input("n", inferred(rows["n"], "."), target=rows["y"]).kind == "identifier"
+
+
+@settings(max_examples=10)
+@given(st.lists(st.integers(0, 10**6), max_size=9))
+def test_durations_in_any_convention(seconds):
+    seconds = np.array([*seconds, 2548, 100_000])
+    minutes = [f"{s // 60}:{s % 60:02}" for s in seconds]
+    hours = [f"{s // 3600}:{s // 60 % 60:02}:{s % 60:02}" for s in seconds]
+    assert read(minutes).values.tolist() == pytest.approx(seconds / 60)
+    for cells in (hours, [str(datetime.timedelta(seconds=int(s))) for s in seconds]):
+        assert read(cells).values.tolist() == pytest.approx(seconds / 3600)
+
+
+def test_durations_with_and_without_hours_fractions_and_words():
+    column = read(["59:30", "1:00:30", "3:07.5", "DNF"])
+    assert (column.values.dropna().tolist(), column.strays.tolist()) == ([59.5, 60.5, 3.125], ["DNF"])
+    assert read(["08:30", "08:30:00", "23:45"]).values.tolist() == [8.5, 8.5, 23.75]
+    assert inferred(pd.Series(["59:30", "3:07"]), ".", version=1).kind == "categories"
+    assert read(["16:9", "4:3", "1:1"]).kind == "categories"
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%d-%m", "%Y/%d/%m %H:%M"])
+def test_the_day_may_follow_the_year(spelling):
+    days = pd.date_range("2023", periods=365)
+    assert read(days.strftime(spelling)).values.tolist() == days.tolist()
+    with pytest.raises(InputError, match="has both"):
+        read([*days.strftime(spelling), *days.strftime("%Y-%m-%d")])
+
+
+def test_one_turned_date_does_not_turn_the_others():
+    days = pd.date_range("2023", periods=365)
+    column = read([*days.strftime("%Y-%m-%d"), "2023-31-01"])
+    assert (column.values.dropna().tolist(), column.strays.tolist()) == (days.tolist(), ["2023-31-01"])

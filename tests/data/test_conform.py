@@ -1,8 +1,14 @@
 import io
+import pickle
+import warnings
+from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from slbench import InputError
 from slbench.data.conform import Schema
@@ -55,8 +61,8 @@ def test_labels_that_pandas_changes_are_recognised():
 def test_records_with_nothing_in_them():
     _, schema = fitted(pd.DataFrame(COLUMNS).drop(columns=["country", "plan"]))
     assert read(schema, [dict.fromkeys(COLUMNS)]).isna().all(axis=None)
-    with pytest.raises(InputError, match="held dates"):
-        read(schema, [dict.fromkeys(COLUMNS) | {"british": "week 5"}])
+    with pytest.warns(UserWarning, match='held dates.*1 cell like "week 5"'):
+        assert read(schema, [dict.fromkeys(COLUMNS) | {"british": "week 5"}]).isna().all(axis=None)
 
 
 def test_typed_cells_are_not_read_in_the_files_style():
@@ -119,3 +125,148 @@ def test_a_new_word_does_not_hide_true_and_false():
     _, schema = fitted(pd.DataFrame({"paid": ["TRUE", "FALSE"] * 30}))
     found = read(schema, pd.DataFrame({"paid": ["TRUE", "FALSE", "pending"]}))
     assert found["paid"].tolist() == ["true", "false", "pending"]
+
+
+MORE = {
+    "plain": np.arange(ROWS) / 8,
+    "iso date": DAYS,
+    "turned": DAYS.strftime("%Y-%d-%m"),
+    "lap": [f"{n}:30" for n in range(ROWS)],
+    "dx": ["250", "250.0", "250.01", "V45"] * 15,
+    "sector": ["Private", "PRIVATE", "Private", "State"] * 15,
+    "gene": ["AA", "Aa", "aa"] * 20,
+    "fee": ["$25.00", None] * 30,
+    "note": [f"a note about {n}" for n in range(ROWS)],
+}
+WRITTEN = [
+    *(
+        "1,234",
+        "1.234",
+        "1,5",
+        "1.5",
+        "1.234,5",
+        "1,234.5",
+        "250",
+        "250.0",
+        "0250",
+        "1234",
+        "5%",
+        "(3)",
+        "$25",
+    ),
+    *("61 kg", "7 lb", "08:30", "1:15 PM", "42:30", "1:02:15", "25:00:00", "20240131", "45322"),
+    *("01.02.2024", "31/01/2024", "01/31/2024", "2024-01-02", "2024-31-01", "2024-01-31 14:05", "Jan-24"),
+    *(
+        "NA",
+        "DE",
+        "FR",
+        "US",
+        "GB",
+        "-",
+        "+",
+        "None",
+        "n/a",
+        "TRUE",
+        "week 5",
+        "Total",
+        "",
+        "private",
+        "aA",
+        "AA",
+    ),
+]
+TYPED = [None, np.nan, 1.234, 250, 250.0, True, Decimal("1.234"), DAYS[0], DAYS[0].date(), DAYS[1] - DAYS[0]]
+
+
+@pytest.fixture(scope="module")
+def every_kind():
+    return fitted(pd.DataFrame(COLUMNS | MORE))[1]
+
+
+@settings(max_examples=6)
+@given(st.data(), st.sampled_from([",", ";", "frame"]), st.sampled_from([1, 2]))
+def test_a_row_is_read_alone_as_among_others(every_kind, tmp_path_factory, data, form, version):
+    schema, path = replace(every_kind, reading=version), tmp_path_factory.mktemp("rows") / "new.csv"
+    cell = st.sampled_from(WRITTEN + TYPED if form == "frame" else WRITTEN)
+    records = data.draw(
+        st.lists(st.fixed_dictionaries(dict.fromkeys(schema.kinds, cell)), min_size=4, max_size=4)
+    )
+
+    def frame(records):
+        pd.DataFrame(records).to_csv(path, index=False, sep=form[0])
+        with warnings.catch_warnings(action="ignore"):
+            return read(schema, records if form == "frame" else path).astype(object)
+
+    alone = pd.concat([frame([record]) for record in records], ignore_index=True)
+    pd.testing.assert_frame_equal(frame(records), alone)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("income", ["1.234", "1.5", "2.75", "1,234"], [1234, 1.5, 2.75, 1.234]),
+        ("plain", ["1,234", "1,5", "2,75", "1.234"], [1234, 1.5, 2.75, 1.234]),
+        ("british", ["01/02/2024", "01/31/2024", "2024-01-02"], [DAYS[30], DAYS[29], DAYS[0]]),
+        ("turned", ["2024-01-02", "2024-01-31"], [DAYS[30], DAYS[29]]),
+        ("lap", ["3:30", "1:02:15"], [3.5, 62.25]),
+        ("clock", ["3:30", "25:30", "1:15 PM"], [3.5, 25.5, 13.25]),
+        ("dx", ["250.0", "250", "250.010", "428.0"], ["250.0", "250", "250.01", "428.0"]),
+        ("code", ["1234", "90210.0", "a1b"], ["01234", "90210", "A1B"]),
+        ("sector", ["PRIVATE", "private", "state"], ["Private", "Private", "State"]),
+        ("gene", ["AA", "aa", "aA"], ["AA", "aa", "aA"]),
+    ],
+)
+def test_cells_are_read_by_what_the_run_found(tmp_path, name, cells, expected):
+    _, schema = fitted(pd.DataFrame(COLUMNS | MORE)[[name]])
+    rows = pd.DataFrame({name: cells, "other": 0})
+    rows.to_csv(tmp_path / "new.csv", index=False)
+    assert read(schema, rows)[name].tolist() == read(schema, tmp_path / "new.csv")[name].tolist() == expected
+
+
+def test_a_file_with_semicolons_has_decimal_commas(tmp_path):
+    _, schema = fitted(pd.DataFrame(MORE)[["plain"]])
+    (tmp_path / "new.csv").write_text("plain;other\n1,234;a\n")
+    assert read(schema, tmp_path / "new.csv")["plain"].tolist() == [1.234]
+
+
+def test_small_whole_numbers_take_the_mark_of_the_other_columns():
+    _, schema = fitted(pd.DataFrame({"income": COLUMNS["income"], "count": [1.0, 2, 3] * 20}))
+    assert read(schema, [{"income": "1", "count": "1.234"}])["count"].tolist() == [1234]
+
+
+def test_other_rows_do_not_settle_the_order_of_day_and_month():
+    _, schema = fitted(pd.DataFrame({"day": DAYS}))
+    with pytest.raises(InputError, match="01/02/2024, so the day or the month"):
+        read(schema, pd.DataFrame({"day": ["31/01/2024", "01/02/2024"]}))
+
+
+@pytest.mark.parametrize(
+    ("lines", "shops"),
+    [
+        ([",,unknown", "BP,V45,1", "BP,V45,1"], [None, "BP", "BP"]),
+        (["BP,V45,1", "BP,V45,2", "Total,V45,3"], ["BP", "BP", "Total"]),
+        (["BP,V45,1", ",,", "Shell"], ["BP", None, "Shell"]),
+    ],
+)
+def test_no_row_is_taken_for_a_title_or_a_total(tmp_path, lines, shops):
+    _, schema = fitted(pd.DataFrame({"shop": ["BP", "Total", "Shell"] * 20, "a": MORE["plain"]}))
+    (tmp_path / "new.csv").write_text("\n".join(["shop,dx,a", *lines]))
+    assert read(schema, tmp_path / "new.csv")["shop"].astype("str").equals(pd.Series(shops, dtype="str"))
+
+
+def test_a_schema_without_a_version_keeps_its_categories():
+    table = pd.DataFrame(MORE)[["sector"]].assign(y=["a", "b"] * 30)
+    schema = Schema.of(prepare(table, Roles("y"), "test", version=1))
+    for name in ("reading", "encoding", "no_header"):
+        del vars(schema)[name]
+    rows = pd.DataFrame({"sector": ["PRIVATE", "Private", "state"]})
+    assert read(pickle.loads(pickle.dumps(schema)), rows)["sector"].tolist() == rows["sector"].tolist()
+
+
+@pytest.mark.parametrize("lines", ["a,0.5,Łódź", "0.5,Łódź"])
+def test_new_files_are_written_like_the_runs(tmp_path, lines):
+    _, schema = fitted(pd.DataFrame({"2": MORE["plain"], "3": ["Łódź", "Płock"] * 30}))
+    schema = replace(schema, encoding="cp1250", no_header=True)
+    (tmp_path / "new.csv").write_text(lines, "cp1250")
+    for rows in (tmp_path / "new.csv", pd.read_csv(tmp_path / "new.csv", header=None, encoding="cp1250")):
+        assert read(schema, rows).to_dict("list") == {"2": [0.5], "3": ["Łódź"]}
