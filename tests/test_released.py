@@ -1,0 +1,104 @@
+"""What users stored with a released slbench opens whole. Every test works on a copy."""
+
+import json
+import pickle
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from slbench.api.rerun import run_again
+from slbench.registry import find_protocol, find_suite
+from slbench.results.bundle import read_manifest
+from slbench.results.rerun import largest_difference
+
+ROOT = Path(__file__).parents[1]
+MODELS = ROOT / "tests" / "fixtures" / "0.2.0" / "models"
+PREDICTIONS = json.loads((MODELS / "predictions.json").read_bytes())
+
+
+@pytest.fixture
+def released(tmp_path, missing):
+    if not (folder := ROOT.parent / "shared" / "released" / "0.2.0").is_dir():
+        missing("needs ../shared/released")
+    copy = shutil.copytree(folder, tmp_path / "released", copy_function=shutil.copyfile)
+    for path in (copy, *copy.rglob("*")):
+        path.chmod(0o700)
+    return copy
+
+
+def assert_same(found, stored):
+    assert found.shape == np.shape(stored)
+    if found.dtype.kind == "f":
+        np.testing.assert_allclose(found, stored, rtol=1e-4, atol=1e-4)
+    else:
+        assert found.tolist() == stored
+
+
+def test_a_private_board_verifies_and_ranks_as_it_did(released, cli):
+    status, out, _ = cli("verify", "--board", released / "lab")
+    assert (status, out.count("consistent")) == (0, 2)
+    ranked = json.loads(cli("leaderboard", "--board", released / "lab", "--format", "json")[1])
+    for row, stored in zip(ranked, json.loads((released / "leaderboard.json").read_bytes()), strict=True):
+        assert {key: row[key] for key in stored} == pytest.approx(stored)
+
+
+@pytest.mark.parametrize("entry", ["raw", "s3m"])
+def test_a_rerun_reproduces_a_private_board(released, cli, inline, entry):
+    status, out, _ = cli("verify", released / "lab" / "submissions" / "trials@1" / entry, "--rerun")
+    assert (status, out.split()[0]) == (0, "reproduced")
+
+
+def test_show_and_sql_read_kept_runs(released, cli, monkeypatch):
+    monkeypatch.setenv("SLBENCH_HOME", str(released / "home"))
+    means = []
+    for folder in (released / "home" / "runs").iterdir():
+        stored = json.loads((folder / "bundle.json").read_bytes())
+        assert json.loads(cli("show", folder.name, "--format", "json")[1]) == stored
+        assert stored["cells"][0]["dataset"] in cli("show", folder.name)[1]
+        means += [
+            {"entry": folder.name, "dataset": cell["dataset"], "head": name, "mean": head["mean"]}
+            for cell in stored["cells"]
+            for name, head in cell["heads"].items()
+        ]
+    query = "SELECT entry, dataset, head, mean FROM runs JOIN heads USING (run) WHERE origin = 'run'"
+    assert len(means) == 43
+    assert sorted(json.loads(cli("sql", query, "--format", "json")[1]), key=str) == sorted(means, key=str)
+
+
+@pytest.mark.parametrize("target", ["yield", "grade"])
+def test_a_labs_saved_models_predict_as_they_did(released, target):
+    model = pickle.loads((released / "models" / f"{target}.pkl").read_bytes())
+    stored = pd.read_csv(released / "models" / "predictions.csv")[target].tolist()
+    path = released / "lab" / "data" / "trials.csv"
+    for rows in (path, pd.read_csv(path)):
+        assert_same(model.predict(rows), stored)
+
+
+@pytest.mark.parametrize("name", PREDICTIONS)
+def test_a_saved_model_of_every_head_and_representation_predicts_as_it_did(name, downloaded):
+    if name.startswith("encoder"):
+        downloaded()
+    with zipfile.ZipFile(MODELS / "models.zip") as archive:
+        model = pickle.loads(archive.read(f"{name}.pkl"))
+    for method, stored in PREDICTIONS[name].items():
+        if method == "predict_frame":
+            found = model.predict(pd.read_csv(MODELS / "new.csv"))
+        else:
+            found = getattr(model, method)(MODELS / "new.csv")
+        assert_same(found, stored)
+
+
+def test_every_head_gives_its_score_on_the_public_board(inline):
+    submitted = read_manifest(ROOT / "leaderboard" / "submissions" / "starter@1" / "raw")
+    again = run_again(submitted, find_suite("starter@1"))
+    assert largest_difference(submitted, again)[0] <= 0.01
+    for cell, refitted in zip(submitted.cells, again.cells, strict=True):
+        assert set(cell.heads) == set(find_protocol("standard@1").heads(cell.task))
+        # Another processor rounds otherwise, which may change the class of a row.
+        tolerance = 1e-3 if cell.task == "regression" else 1.1 / cell.rows
+        for name, head in cell.heads.items():
+            assert refitted.heads[name].mean == pytest.approx(head.mean, abs=tolerance), (cell.dataset, name)
