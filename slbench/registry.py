@@ -57,7 +57,8 @@ class Protocol:
 class Member:
     """A dataset of a suite: a plugin's by name, or a `file` beside the suite's, with its columns' roles.
 
-    The two fingerprints pin it, so that verification needs no data.
+    The two fingerprints pin it, so that verification needs no data. `reading` pins the version of the rules
+    that read it.
     """
 
     name: str
@@ -73,6 +74,14 @@ class Member:
     drop: Sequence[str] = ()
     encoding: str | None = None
     no_header: bool = False
+    reading: int | None = None
+
+    @property
+    def pins(self) -> tuple[str | None, str | None]:
+        return self.data_fingerprint, self.folds_fingerprint
+
+    def allows(self, fingerprints: tuple[str, str]) -> bool:
+        return all(pin in (None, found) for pin, found in zip(self.pins, fingerprints, strict=True))
 
 
 @dataclass(frozen=True)
@@ -89,6 +98,10 @@ class Suite:
     @property
     def label(self) -> str:
         return f"{self.name}@{self.version}"
+
+    def cap(self, protocol: Protocol) -> int | None:
+        """The most rows of a dataset under this protocol."""
+        return min((rows for rows in (self.rows, protocol.rows) if rows is not None), default=None)
 
 
 def candidates_fingerprint(candidates: Sequence[Mapping[str, Any]]) -> str:

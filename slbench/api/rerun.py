@@ -1,5 +1,6 @@
 """Running a submission again, for `slbench verify --rerun`."""
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +15,11 @@ from slbench.results.schema import Manifest
 
 
 def run_again(submitted: Manifest, suite: Suite) -> Manifest:
-    """Nothing comes from the cache."""
+    """Nothing comes from the cache, and each dataset is read by the version of the rules that it was read by then."""
+    readings = {cell.dataset: cell.reading for cell in submitted.cells}
+    suite = replace(
+        suite, datasets=[replace(member, reading=readings[member.name]) for member in suite.datasets]
+    )
     home().mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="rerun-", dir=home(), ignore_cleanup_errors=True) as scratch:
         options = Options.of(with_heads=extra_heads(submitted))

@@ -1,8 +1,9 @@
 """From what the user names or passes to datasets with their folds."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,18 @@ import numpy as np
 import pandas as pd
 
 from slbench.api.options import Options
+from slbench.api.readings import as_stored, outdated_note, stored_cells
 from slbench.data.arrays import from_arrays
 from slbench.data.fingerprint import data_fingerprint
 from slbench.data.folds import Layout, assign_folds
-from slbench.data.model import Data, Roles
+from slbench.data.model import READING, Data, Roles
 from slbench.data.pinned import load_pinned
 from slbench.data.prepare import prepare
 from slbench.data.read import read_table
 from slbench.errors import InputError, unknown
 from slbench.plugin.discovery import installed
 from slbench.registry import Member, Protocol, Suite, find_protocol, find_suite, suites
+from slbench.results.board import Board
 from slbench.stats.metrics import METRICS
 from slbench.stats.predictions import folds_fingerprint
 
@@ -60,10 +63,11 @@ class Source:
     problems: list[Problem]
     protocol: Protocol
     suite: Suite | None = None
+    notes: Sequence[str] = ()
 
 
-def open_source(on: Any, options: Options) -> Source:
-    """`on` is a suite, a dataset's name, a path, a data frame, or `(X, y)`."""
+def open_source(on: Any, options: Options, board: Board | None = None) -> Source:
+    """`on` is a suite, a dataset's name, a path, a data frame, or `(X, y)`. `board` is where it is submitted."""
     suite = on if isinstance(on, Suite) else _named_suite(on)
     protocol = find_protocol(options.scoring.protocol or (suite.protocol if suite else "standard"))
     caps = [options.scoring.rows, protocol.rows, suite.rows if suite else None]
@@ -73,13 +77,22 @@ def open_source(on: Any, options: Options) -> Source:
         reference = protocol.reference["table" if data.texts is None else "text"]
         return Source([_problem(data, cap, options.scoring.metric, reference)], protocol)
     _refuse_roles(options.roles, suite.name)
-    problems = []
+    # Pins and entries describe the rows under the suite's own cap, whatever this run's is.
+    own_cap, entries = suite.cap(find_protocol(suite.protocol)), stored_cells(suite, board)
+    problems, outdated = [], []
     for member in suite.datasets:
         metric = options.scoring.metric or member.metric
-        problems.append(_problem(_load_member(member, suite), cap, metric, suite.reference))
-        if cap == suite.rows:
-            _check_pins(problems[-1], member, suite)
-    return Source(problems, protocol, suite)
+        problem, is_outdated = as_stored(
+            partial(_read_member, member, suite, own_cap, metric), member, entries
+        )
+        if cap == own_cap:
+            _check_pins(problem, member, suite)
+        else:
+            problem = _problem(problem.whole, cap, metric, suite.reference)
+        problems.append(problem)
+        if is_outdated:
+            outdated.append(member)
+    return Source(problems, protocol, suite, [outdated_note(suite, outdated)] if outdated else [])
 
 
 def _named_suite(on: Any) -> Suite | None:
@@ -122,12 +135,14 @@ def _load(on: Any, roles: Roles) -> Data:
     return _load_file(path, roles, path.name)
 
 
-def _load_file(path: Path, roles: Roles, name: str) -> Data:
-    written = {key: value for key in ("encoding", "no_header") if (value := getattr(roles, key))}
-    return prepare(read_table(path, **written), roles, name)
+def _load_file(path: Path, roles: Roles, name: str, version: int = READING) -> Data:
+    table = read_table(path, version=version, encoding=roles.encoding, no_header=roles.no_header)
+    if "version" not in (prepare.__kwdefaults__ or ()):
+        return replace(prepare(table, roles, name), reading=version)
+    return prepare(table, roles, name, version=version)
 
 
-def _load_named(name: str) -> Data:
+def _load_named(name: str, version: int = READING) -> Data:
     family, colon, argument = name.partition(":")
     catalogue = installed()
     names = [*catalogue.entries["dataset"], *(suite.name for suite in suites())]
@@ -138,12 +153,21 @@ def _load_named(name: str) -> Data:
         raise InputError(
             f'Write "{family}:ID".' if dataset.family else f'"{family}" takes nothing after a colon.'
         )
-    return replace(load_pinned(dataset, argument or None), name=name)
+    return replace(load_pinned(dataset, argument or None, version=version), name=name)
 
 
-def _load_member(member: Member, suite: Suite) -> Data:
+def _read_member(member: Member, suite: Suite, cap: int | None, metric: str | None, version: int) -> Problem:
+    if not 1 <= version <= READING:
+        raise InputError(
+            f"{member.name} needs version {version} of the reading, and this slbench has 1 to {READING}. "
+            "Upgrade slbench, or correct the number."
+        )
+    return _problem(_load_member(member, suite, version), cap, metric, suite.reference)
+
+
+def _load_member(member: Member, suite: Suite, version: int) -> Data:
     if member.file is None:
-        return _load_named(member.name)
+        return _load_named(member.name, version)
     roles = Options.of(
         target=member.target,
         task=member.task,
@@ -158,12 +182,11 @@ def _load_member(member: Member, suite: Suite) -> Data:
         raise InputError(
             f'{suite.path} names the file "{member.file}", but there is none at {path.resolve()}.'
         )
-    return _load_file(path, roles, member.name)
+    return _load_file(path, roles, member.name, version)
 
 
 def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:
-    pins = (member.data_fingerprint, member.folds_fingerprint)
-    for what, pinned, found in zip(("data", "folds"), pins, problem.fingerprints, strict=True):
+    for what, pinned, found in zip(("data", "folds"), member.pins, problem.fingerprints, strict=True):
         if pinned not in (None, found):
             raise InputError(
                 f"{member.name} is not what {suite.label} pins: its {what} fingerprint is {found}, not {pinned}."

@@ -19,6 +19,7 @@ from slbench.errors import InputError
 from slbench.plugin.library import Library
 from slbench.report.table import counted
 from slbench.results.answer import CurvePoint, Result, answer
+from slbench.results.board import Board
 from slbench.results.bundle import Bundle
 
 Tell = Callable[[str], None]
@@ -30,12 +31,17 @@ class Study:
     """Creating one reads the data and checks everything that can be checked before a fit."""
 
     def __init__(
-        self, representations: Sequence[Any], on: Any, options: Options, cache: Cache | None = None
+        self,
+        representations: Sequence[Any],
+        on: Any,
+        options: Options,
+        cache: Cache | None = None,
+        board: Board | None = None,
     ) -> None:
         size_limit()
         self.options = options
         self.library = Library(cache or Cache())
-        self.source = open_source(on, options)
+        self.source = open_source(on, options, board)
         self.cells = plan_cells(representations, self.source, options, self.library)
         plans = [plan for cell in self.cells for plan in (cell.plan, *cell.smaller)]
         self.workload = Workload(plans, self.library.cache, options.compute)
@@ -116,4 +122,4 @@ class Study:
                 lines += [f"{problem.data.name}: {line}" for line in remarked]
             else:
                 lines += [*problem.notes, *remarked]
-        return lines
+        return [*lines, *self.source.notes]

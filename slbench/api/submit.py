@@ -63,7 +63,7 @@ def submit(
     for name, text in statements.items():
         if len(text or "") > _LONGEST[name]:
             raise InputError(f"--{name.replace('_', '-')} may have {_LONGEST[name]:,} characters at most.")
-    study = Study(listed(representations), found, Options.of(**options))
+    study = Study(listed(representations), found, Options.of(**options), board=place)
     for cell in study.cells:
         check_submittable(place, found, cell.plan.representation.spec, replace)
     report = kept(study.run(note if progress else None, advise=False))

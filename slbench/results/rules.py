@@ -25,7 +25,7 @@ def broken_rules(manifest: Manifest, suite: Suite, protocol: Protocol) -> Iterat
     if encoders(manifest) and not (manifest.encoder_training or "").strip():
         yield "It does not say what training its encoder had on the suite's data."
 
-    cap = min(filter(None, (suite.rows, protocol.rows)), default=None)
+    cap = suite.cap(protocol)
     cells = {cell.dataset: cell for cell in manifest.cells}
     for member in suite.datasets:
         if (cell := cells.pop(member.name, None)) is None:
@@ -49,6 +49,8 @@ def _data(cell: Cell, member: Member, cap: int | None) -> Iterator[str]:
         yield "the data is not the suite's."
     if member.folds_fingerprint not in (None, cell.folds_fingerprint):
         yield "the folds or targets are not the suite's."
+    if member.reading not in (None, cell.reading):
+        yield f"the reading is version {cell.reading}, and the suite's is {member.reading}."
     if member.metric not in (None, cell.metric):
         yield f"the metric is {cell.metric}, and the suite's is {member.metric}."
     elif cell.metric not in METRICS or METRICS[cell.metric].task != cell.task:

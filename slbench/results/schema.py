@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 from slbench.plugin.components import Task
 from slbench.stats.verdict import Verdict
 
-FORMAT = 1
+FORMAT = 2
 
 Name = Annotated[str, Field(min_length=1, max_length=2000)]
 Prose = Annotated[str, Field(max_length=10_000)]
@@ -99,6 +99,8 @@ class Cell(Record):
     credit: Prose = ""
     data_fingerprint: str
     folds_fingerprint: str  # of the targets, the folds and the units
+    # The version of the rules that gave these rows and folds. Format 1 has no such field, and keeps none.
+    reading: int = Field(default=1, ge=1, le=1000, exclude_if=lambda reading: reading == 1)
     metric: Name
     margin: float = Field(ge=0)
     reference: str  # the dataset's reference representation
