@@ -113,7 +113,7 @@ def test_changed_data_gets_todays_reading_or_is_refused_if_pinned(board):
 def test_changed_data_that_todays_reading_refuses_is_refused(board):
     path = board / "data" / "no-header.csv"
     pd.read_csv(path)[:-1].to_csv(path, index=False)
-    with pytest.raises(slbench.InputError, match="no.header"):
+    with pytest.raises(slbench.InputError, match="--no-header"):
         open_source(only(board, "unpinned", "no-header"), Options())
 
 

@@ -72,7 +72,7 @@ def test_the_hash_survives_a_checkout_on_windows_but_no_edit(folder):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda m: m.update(format=2, novelty=1), "format 2.*Upgrade"),
+        (lambda m: m.update(format=99, novelty=1), "format 99.*Upgrade"),
         (lambda m: m.update(state="reproduced"), "state: Extra inputs"),
         (lambda m: m.update(author="x" * 201), "author"),
         (lambda m: m["cells"].append(m["cells"][0]), "appears twice"),
