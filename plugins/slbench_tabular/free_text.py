@@ -13,7 +13,9 @@ from sklearn.utils.extmath import randomized_svd
 TOPICS = 32
 MOST_WORDS = 5000
 MOST_ROWS_TO_LEARN_FROM = 10_000
-_UNSPACED_SCRIPTS = "([\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff])"
+# A letter of a script without spaces, with its vowel signs and tone marks.
+_UNSPACED_LETTER = r"[\p{Thai}\p{Lao}\p{Myanmar}\p{Khmer}\p{Hiragana}\p{Katakana}\p{Han}ー]\p{M}*"
+_PUNCTUATION = string.punctuation + "।॥،؛؟۔"
 
 
 class FreeText:
@@ -23,7 +25,11 @@ class FreeText:
     Words are split in Arrow, since this runs over every row for each split of the data.
     """
 
+    # One that 0.2.0 saved lacks its own, and splits words as it did when it was fitted.
+    has_pairs = False
+
     def __init__(self, column: pd.Series) -> None:
+        self.has_pairs = True
         some = np.random.default_rng(0).permutation(len(column))[:MOST_ROWS_TO_LEARN_FROM]
         texts = _texts(column.iloc[some])
         rows, words = _words(texts)
@@ -48,7 +54,7 @@ class FreeText:
                 out[rows, 1:] = self._tfidf(texts) @ self.topics
 
     def _tfidf(self, texts: pa.Array) -> sparse.csr_array:
-        rows, words = _words(texts)
+        rows, words = _words(texts) if self.has_pairs else _words_without_pairs(texts)
         places = pc.index_in(words, self.vocabulary).fill_null(-1).to_numpy()
         known = places >= 0
         shape = (len(texts), len(self.vocabulary))
@@ -62,7 +68,19 @@ def _texts(column: pd.Series) -> pa.Array:
 
 
 def _words(texts: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    """Every word, and its row. In scripts without spaces, each character is a word."""
-    spaced = pc.replace_substring_regex(pc.utf8_lower(texts), _UNSPACED_SCRIPTS, r" \1 ")
+    """Every word, and its row. In scripts without spaces, each letter is a word, and so is each pair."""
+    rows, words = _split(texts, _UNSPACED_LETTER, _PUNCTUATION)
+    is_letter = pc.match_substring_regex(words, f"^{_UNSPACED_LETTER}").to_numpy(zero_copy_only=False)
+    first = np.flatnonzero(is_letter[:-1] & is_letter[1:] & (rows[:-1] == rows[1:]))
+    pairs = pc.binary_join_element_wise(words.take(first), words.take(first + 1), pa.scalar("", words.type))
+    return np.concatenate([rows, rows[first]]), pa.concat_arrays([words, pairs])
+
+
+def _words_without_pairs(texts: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    return _split(texts, "[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]", string.punctuation)
+
+
+def _split(texts: pa.Array, letter: str, punctuation: str) -> tuple[np.ndarray, pa.Array]:
+    spaced = pc.replace_substring_regex(pc.utf8_lower(texts), f"({letter})", r" \1 ")
     words = pc.utf8_split_whitespace(spaced)
-    return pc.list_parent_indices(words).to_numpy(), pc.utf8_trim(words.flatten(), string.punctuation)
+    return pc.list_parent_indices(words).to_numpy(), pc.utf8_trim(words.flatten(), punctuation)

@@ -45,11 +45,22 @@ class Checkpoint:
         return read_json(module_folders(self.folder)[0] / "config.json")
 
     @property
-    def most_tokens(self) -> int | None:
+    def positions(self) -> int | None:
+        """How many tokens it has room for."""
         config = self.config
         positions = config.get("max_position_embeddings") or config.get("n_positions") or 0
         # RoBERTa, MPNet and their kin number positions from after their padding index, which is 1.
         return positions - 2 * (config.get("pad_token_id") == 1) if positions > 0 else None
+
+    @property
+    def max_seq_length(self) -> int | None:
+        """How many tokens it was made for. Newer versions of sentence-transformers save that with the tokenizer."""
+        folder = module_folders(self.folder)[0]
+        settings = read_json(min(folder.glob("sentence_*_config.json"), default=folder))
+        length = settings.get("max_seq_length") or read_json(folder / "tokenizer_config.json").get(
+            "model_max_length"
+        )
+        return int(length) if length else None
 
 
 def locate(model: str, revision: str | None) -> Checkpoint:

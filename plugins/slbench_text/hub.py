@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -9,6 +11,7 @@ import slbench
 
 # A single file of weights, or the last of several shards.
 LAST_WEIGHTS = re.compile(r"(pytorch_)?model(-(\d+)-of-\3)?\.(safetensors|bin)")
+VOCABULARY = re.compile(r"tokenizer|vocab|\.model$")
 SETTINGS_SUFFIXES = {".json", ".txt", ".model", ".jinja", ".codes", ".spm"}
 
 
@@ -41,7 +44,10 @@ def snapshot(repository: str, revision: str | None) -> Path:
     from huggingface_hub import errors
 
     try:
-        return _cached(repository, revision) or _download(repository, revision)
+        if (folder := _cached(repository, revision)) and may_lack_modules(repository, folder.name):
+            _ask_for_modules(repository, folder.name)
+            folder = _cached(repository, revision)
+        return folder or _download(repository, revision)
     except errors.RevisionNotFoundError as error:
         raise slbench.InputError(f'Model "{repository}" has no revision "{revision}".') from error
     except slbench.InputError:
@@ -58,22 +64,42 @@ def snapshot(repository: str, revision: str | None) -> Path:
         ) from error
 
 
+def may_lack_modules(repository: str, commit: str) -> bool:
+    """Whether the cache has no modules.json, and no record that the model has none.
+
+    transformers fetches a sentence-transformers model without it, and so without its own pooling.
+    """
+    from huggingface_hub import try_to_load_from_cache
+
+    return try_to_load_from_cache(repository, "modules.json", revision=commit) is None
+
+
+@cache
+def _ask_for_modules(repository: str, commit: str) -> None:
+    """Once. With no such file, or no network, the model is a plain transformer, as to sentence-transformers."""
+    from huggingface_hub import hf_hub_download
+
+    with suppress(Exception):  # The client's errors change with its version.
+        hf_hub_download(repository, "modules.json", revision=commit)
+
+
 def _cached(repository: str, revision: str | None) -> Path | None:
     """Other programs share this cache and may have fetched only a part, which must not pass for the whole."""
     from huggingface_hub import try_to_load_from_cache
 
-    modules, config = (
+    paths = (
         try_to_load_from_cache(repository, name, revision=revision)
         for name in ("modules.json", "config.json")
     )
-    present = [Path(path).parent for path in (modules, config) if isinstance(path, str)]
-    if modules is None or not present:
+    if not (present := [Path(path).parent for path in paths if isinstance(path, str)]):
         return None
     folders = module_folders(present[0])
     if not all(folder.is_dir() for folder in folders):
         return None
-    has_weights = any(LAST_WEIGHTS.fullmatch(path.name) for path in folders[0].iterdir())
-    return present[0] if has_weights and any(folders[0].glob("*tokenizer*")) else None
+    names = [path.name for path in folders[0].iterdir()]
+    return (
+        present[0] if any(map(LAST_WEIGHTS.fullmatch, names)) and any(map(VOCABULARY.search, names)) else None
+    )
 
 
 def _download(repository: str, revision: str | None) -> Path:

@@ -61,6 +61,10 @@ TOKENIZER: Expected = {
     "padding_side": ["right"],
     "truncation_side": ["right"],
 }
+LAYER = (
+    *("attention.self.query", "attention.self.key", "attention.self.value", "attention.output.dense"),
+    *("attention.output.LayerNorm", "intermediate.dense", "output.dense", "output.LayerNorm"),
+)
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ def plain_bert(folder: Path) -> PlainBert | None:
             MODEL_FREE,
         )
         and _has_plain_tokenizer(folder)
-        and _has_plain_weights(folder)
+        and _has_plain_weights(folder, config["num_hidden_layers"])
     )
     if not (understood and mode):
         return None
@@ -141,11 +145,15 @@ def _has_plain_tokenizer(folder: Path) -> bool:
     )
 
 
-def _has_plain_weights(folder: Path) -> bool:
+def _has_plain_weights(folder: Path, layers: int) -> bool:
+    """All of them. Where one is missing, the general route says so."""
     from safetensors import SafetensorError, safe_open
 
+    parts = ["embeddings.LayerNorm", *(f"encoder.layer.{n}.{part}" for n in range(layers) for part in LAYER)]
+    needed = {f"{part}.{kind}" for part in parts for kind in ("weight", "bias")}
+    needed |= {f"embeddings.{table}_embeddings.weight" for table in ("word", "token_type", "position")}
     try:
         with safe_open(folder / "model.safetensors", "numpy") as weights:
-            return "embeddings.LayerNorm.weight" in weights.keys()  # noqa: SIM118 (it is not a dict)
+            return needed <= set(weights.keys())
     except (OSError, SafetensorError):
         return False

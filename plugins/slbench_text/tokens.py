@@ -2,19 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
 
 import slbench
 from slbench_text.checkpoint import Checkpoint, locate
-from slbench_text.hub import module_folders
+from slbench_text.hub import may_lack_modules
 from slbench_text.plain_bert import plain_bert
 from slbench_text.ragged import TokenArray, with_sentence
 from slbench_text.stage import Stage, require_count
+from slbench_text.vocabulary import Vocabulary
 
 PRECISIONS = ("float32", "bfloat16")
+MOST_TOKENS = 131_072
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Shares of the average text that are unknown tokens.
+WORTH_A_REMARK, MOSTLY = 0.05, 0.5
 
 
 class Encoder(Protocol):
@@ -30,7 +35,7 @@ class Tokens(Stage):
         model: A sentence-transformers model: `owner/name` on Hugging Face, or a folder.
         revision: A commit, tag or branch. By default, the main branch as it was first downloaded.
         prompt: Put before each text. By default the model's own, which for E5 is `"query: "`.
-        max_length: Texts are cut to this many tokens, or to the model's limit if that is lower.
+        max_length: Texts are cut to this many tokens, or to the model's `max_seq_length` if that is lower.
     """
 
     model: str = "sentence-transformers/all-MiniLM-L6-v2"
@@ -39,15 +44,18 @@ class Tokens(Stage):
     max_length: int = 128
     precision: str = "float32"
     device: str | None = "cpu"
+    # Not a parameter. A stage saved by 0.2.0 lacks its own, and reads as far as it did when its head was fitted.
+    heeds_max_seq_length = False
 
     def __post_init__(self) -> None:
-        require_count("max_length", self.max_length, 3, 131_072)
+        self.heeds_max_seq_length = True
+        require_count("max_length", self.max_length, 3, MOST_TOKENS)
         if self.precision not in PRECISIONS:
             raise slbench.InputError(f"precision must be {' or '.join(PRECISIONS)}, not {self.precision!r}.")
 
     def provenance(self) -> dict[str, Any]:
         checkpoint, prompt, max_length = self._resolve()
-        return {
+        facts = {
             "model": checkpoint.name,
             "revision": checkpoint.revision,
             "prompt": prompt,
@@ -55,18 +63,32 @@ class Tokens(Stage):
             "precision": self.precision,
             "width": checkpoint.config.get("hidden_size"),
         }
+        if checkpoint.commit and may_lack_modules(checkpoint.name, checkpoint.commit):
+            facts["modules"] = "none found"  # the same commit gives other values once they are fetched
+        return facts
 
     def review(self, texts: Sequence[str]) -> list[str]:
         checkpoint, prompt, max_length = self._resolve()
-        lengths = _token_counts(checkpoint, [prompt + text for text in texts])
-        cut = lengths[lengths > max_length]
-        if not len(cut):
-            return []
-        advice = "" if max_length == checkpoint.most_tokens else " Raise max_length to read more."
-        return [
-            f"{len(cut):,} of {len(texts):,} texts are cut to {max_length} tokens, which loses "
-            f"{max((cut - max_length).sum() / lengths.sum(), 0.001):.1%} of all tokens.{advice}"
-        ]
+        vocabulary, remarks = Vocabulary(checkpoint), []
+        unknown = vocabulary.unknown_share(texts)
+        if unknown >= WORTH_A_REMARK:
+            fact = f'{unknown:.0%} of the average text is unknown tokens to model "{checkpoint.name}".'
+            other = (
+                "tfidf"
+                if checkpoint.name == MULTILINGUAL
+                else f'a multilingual one: "sentence[model={MULTILINGUAL}]"'
+            )
+            if unknown > MOSTLY:
+                raise slbench.InputError(f"{fact} Use {other}.")
+            remarks.append(f"{fact} Try {other}.")
+        lengths = vocabulary.token_counts([prompt + text for text in texts])
+        if len(cut := lengths[lengths > max_length]):
+            advice = "" if max_length == self._limit(checkpoint) else " Raise max_length to read more."
+            remarks.append(
+                f"{len(cut):,} of {len(texts):,} texts are cut to {max_length} tokens, which loses "
+                f"{max((cut - max_length).sum() / lengths.sum(), 0.001):.1%} of all tokens.{advice}"
+            )
+        return remarks
 
     def transform(self, X: Sequence[str]) -> list[TokenArray]:
         checkpoint, prompt, max_length = self._resolve()
@@ -76,7 +98,11 @@ class Tokens(Stage):
     def _resolve(self) -> tuple[Checkpoint, str, int]:
         checkpoint = locate(str(self.model), None if self.revision is None else str(self.revision))
         prompt = checkpoint.default_prompt if self.prompt is None else str(self.prompt)
-        return checkpoint, prompt, min(self.max_length, checkpoint.most_tokens or self.max_length)
+        return checkpoint, prompt, min(self.max_length, self._limit(checkpoint))
+
+    def _limit(self, checkpoint: Checkpoint) -> int:
+        own = checkpoint.max_seq_length if self.heeds_max_seq_length else None
+        return min(checkpoint.positions or MOST_TOKENS, own or MOST_TOKENS)
 
 
 @lru_cache(maxsize=2)
@@ -89,21 +115,3 @@ def load_encoder(checkpoint: Checkpoint, precision: str, device: str) -> Encoder
     from slbench_text.general import GeneralEncoder
 
     return GeneralEncoder(checkpoint, precision, device)
-
-
-def _token_counts(checkpoint: Checkpoint, texts: list[str]) -> np.ndarray:
-    """Before any cut."""
-    folder = module_folders(checkpoint.folder)[0]
-    if not (folder / "tokenizer.json").is_file():
-        from transformers import AutoTokenizer
-
-        encoded = AutoTokenizer.from_pretrained(folder)(texts, verbose=False)
-        return np.array([len(ids) for ids in encoded["input_ids"]])
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    encode = partial(tokenizer.encode_batch_fast, add_special_tokens=not checkpoint.is_static)
-    batches = (encode(texts[start : start + 256]) for start in range(0, len(texts), 256))
-    return np.array([len(encoding) for batch in batches for encoding in batch])

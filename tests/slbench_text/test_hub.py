@@ -90,3 +90,31 @@ def test_only_one_form_of_the_weights_is_fetched_and_the_encoder_comes_last():
         "vocab.txt",
     ]
     assert needed_files(names) == ["vocab.txt", "2_Dense/pytorch_model.bin", "model.safetensors"]
+
+
+@pytest.fixture
+def cached_by_transformers(hub, tmp_path):
+    """The model without its modules.json, and with no record of having asked for one."""
+    repository = tmp_path / "models--lab--e5-tiny"
+    (folder := repository / "snapshots" / COMMIT).mkdir(parents=True)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(COMMIT)
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (folder / name).write_text(FILES[name])
+    return folder
+
+
+def test_a_cached_model_without_modules_works_offline(cached_by_transformers, hub, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert revision_of("lab/e5-tiny") == COMMIT
+    assert not hub.requested
+
+
+def test_a_cached_model_works_when_the_hub_does_not(cached_by_transformers, hub):
+    hub.replies.clear()
+    assert revision_of("lab/e5-tiny") == COMMIT
+
+
+def test_a_cached_model_gets_its_own_pooling_where_the_hub_has_one(cached_by_transformers):
+    assert revision_of("lab/e5-tiny") == COMMIT
+    assert (cached_by_transformers / "1_Pooling" / "config.json").is_file()

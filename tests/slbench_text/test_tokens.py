@@ -220,3 +220,74 @@ def test_damaged_weights_are_an_input_error(save_model):
     (folder / "model.safetensors").write_bytes(b"version https://git-lfs.github.com/spec/v1")
     with pytest.raises(slbench.InputError, match=r'load model "mine"[^\n]*$'):
         Tokens(folder).transform(["ab"])
+
+
+def resave(folder, rename):
+    """The weights under new names, without those that get none."""
+    from safetensors.torch import load_file, save_file
+
+    weights = {
+        rename(name): weight.clone() for name, weight in load_file(folder / "model.safetensors").items()
+    }
+    weights.pop(None, None)
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+
+
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize(
+    "rename",
+    [
+        lambda name: f"wrapper.{name}",
+        lambda name: None if name == "encoder.layer.1.output.LayerNorm.bias" else name,
+    ],
+    ids=["prefixed", "one missing"],
+)
+def test_weights_that_did_not_load_are_an_input_error(save_model, rename, plain):
+    resave(folder := save_model(), rename)
+    if plain:
+        (folder / "modules.json").unlink()
+    with pytest.raises(slbench.InputError, match=r'"mine" would run on random weights[^\n]*$'):
+        Tokens(folder).transform(["ab"])
+
+
+@pytest.mark.parametrize("head", [None, "classifier.weight"])
+def test_a_missing_pooler_and_an_extra_head_are_harmless(save_model, head):
+    whole, folder = save_model(name="whole"), save_model()
+    resave(folder, lambda name: head if name.startswith("pooler") else f"bert.{name}")
+    assert_allclose(Tokens(folder).transform(["ab"])[0], Tokens(whole).transform(["ab"])[0], atol=5e-5)
+
+
+@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize(
+    ("file", "setting"),
+    [("sentence_bert_config.json", "max_seq_length"), ("tokenizer_config.json", "model_max_length")],
+)
+def test_texts_are_cut_at_the_models_own_length(save_model, dense, file, setting):
+    from sentence_transformers import SentenceTransformer
+
+    folder = save_model(dense=dense)
+    (folder / file).write_text(json.dumps(json.loads((folder / file).read_text()) | {setting: 12}))
+    stage = Tokens(folder)
+    assert_allclose(
+        Sentence().transform(stage.transform(TEXTS)),
+        SentenceTransformer(str(folder), device="cpu").encode(TEXTS),
+        atol=1e-5,
+    )
+    assert [Tokens(folder, max_length=n).provenance()["max_length"] for n in (8, 20)] == [8, 12]
+    assert stage.review(["a" * 20]) == ["1 of 1 texts are cut to 12 tokens, which loses 45.5% of all tokens."]
+    del vars(stage)["heeds_max_seq_length"]  # as 0.2.0 saved it
+    assert max(map(len, stage.transform(TEXTS))) == 40
+
+
+@pytest.mark.parametrize("tokenizer_file", [True, False])
+def test_unknown_tokens_are_reported_and_stop_the_run_where_they_prevail(save_model, tokenizer_file):
+    folder = save_model()
+    if not tokenizer_file:
+        vocabulary = json.loads((folder / "tokenizer.json").read_text())["model"]["vocab"]
+        (folder / "vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)))
+        (folder / "tokenizer.json").unlink()
+    stage = Tokens(folder)
+    assert stage.review(["Déjà vu", "", "fine"]) == []
+    assert stage.review(["good", "fine", "dull", "อาหาร"])[0].startswith("25% of the average text is unknown")
+    with pytest.raises(slbench.InputError, match=r"80% of the average text.*multilingual-MiniLM"):
+        stage.review(["อาหารยอด a b", ""])
