@@ -1,6 +1,7 @@
 """Column names: made unique, and found as users type them."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -24,12 +25,12 @@ def unique_names(names: Iterable[object]) -> list[str]:
     ['unnamed 1', 'age', 'age (2)', '7']
     """
     found: dict[str, None] = {}
+    copies: Counter[str] = Counter()
     for position, name in enumerate(names, 1):
         stem = candidate = _tidy(name) or f"unnamed {position}"
-        copy = 1
         while candidate in found:
-            copy += 1
-            candidate = f"{stem} ({copy})"
+            copies[stem] += 1
+            candidate = f"{stem} ({copies[stem] + 1})"
         found[candidate] = None
     return list(found)
 
@@ -54,6 +55,7 @@ def with_names(table: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, Roles]:
         text=found(roles.text),
         group=found(roles.group),
         drop=found(roles.drop),
+        as_is=found(roles.as_is),
     )
     for option, names in {
         "text": roles.text,
@@ -85,5 +87,5 @@ def _find(asked: str, table: pd.DataFrame) -> str:
         )
     error = unknown("column", shown(name, 60), [shown(column, 60) for column in table.columns])
     if is_number(pd.Series(table.columns, dtype="str")).mean() >= 0.5 and "Did you mean" not in str(error):
-        raise InputError(f"{error} If those are values, add a first row that names the columns.")
+        raise InputError(f"{error} If those are values, pass --no-header.")
     raise error

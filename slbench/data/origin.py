@@ -36,6 +36,18 @@ class Origin:
             return column
         return pd.Series(lines.split("\n"), dtype="str", name=column.name).loc[column.index]
 
+    def take(self, table: pd.DataFrame, rows: np.ndarray, note: str) -> pd.DataFrame:
+        """The table's rows at these positions, still with their numbers in the file, and a note on why."""
+        part = table.iloc[rows]
+        if isinstance(table.index, pd.RangeIndex) and table.index.name is None:
+            part = part.reset_index(drop=True)
+        for at in np.flatnonzero(part.dtypes == "category"):
+            part.isetitem(at, part.iloc[:, at].cat.remove_unused_categories())
+        written = {
+            name: "\n".join(np.array(lines.split("\n"), object)[rows]) for name, lines in self.written.items()
+        }
+        return Origin((*self.notes, note), self.mark, self.rows[rows], written).attach(part)
+
     def attach(self, table: pd.DataFrame) -> pd.DataFrame:
         # pandas copies attrs at every step and saves them as JSON, so the rows are kept as one short string.
         skipped = np.setdiff1d(np.arange(1, self.rows.max(initial=0)), self.rows, assume_unique=True)

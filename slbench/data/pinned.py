@@ -8,7 +8,7 @@ import pandas as pd
 from slbench.data.download import obtain
 from slbench.data.model import READING, Data, Roles
 from slbench.data.origin import stacked
-from slbench.data.prepare import prepare_pinned
+from slbench.data.prepare import prepare, prepare_pinned
 from slbench.data.read import read_table
 from slbench.errors import InputError, one_line
 from slbench.plugin.components import Dataset
@@ -34,7 +34,10 @@ def load_pinned(dataset: Dataset, argument: str | None = None, *, version: int =
         time=dataset.time,
         drop=tuple(dataset.drop),
     )
-    data = prepare_pinned(table, roles, dataset.name, categorical=tuple(dataset.categorical))
+    if version >= 2 and dataset.family and not table.attrs.get("curated", True):
+        data = prepare(table.astype(dict.fromkeys(dataset.categorical, "category")), roles, dataset.name)
+    else:
+        data = prepare_pinned(table, roles, dataset.name, tuple(dataset.categorical), version=version)
     credit = "; ".join(filter(None, [dataset.credit, dataset.licence and f"licence: {dataset.licence}"]))
     return replace(data, credit=credit, synthetic=dataset.synthetic)
 

@@ -1,5 +1,6 @@
 """A file as a table."""
 
+import math
 from importlib import import_module
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from slbench.data import limits
 from slbench.data.formats import ReadOptions
+from slbench.data.formats.decoding import COMPRESSIONS
 from slbench.data.model import READING
 from slbench.data.wording import shown
 from slbench.errors import InputError, one_line
@@ -18,7 +20,6 @@ _READERS = {
     "workbook:read_workbook": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     "weka:read_arff": (".arff",),
 }
-_COMPRESSED = (".gz", ".bz2", ".zst")
 _NOT_TABLES = (
     ".zip",
     ".xz",
@@ -49,11 +50,11 @@ def read_table(
         version: Of the rules. Stored suites keep theirs.
         encoding: Of a text format. Without it the bytes must tell.
         no_header: The first row of a CSV file or workbook is data, and its columns are 1, 2, …
-        plain: Every row below the first is data. No titles, units, footnotes or sums are looked for.
+        plain: Every row below the first is data. No titles, units or footnotes are looked for.
         as_text: The cells of a CSV file or workbook stay strings, so that none depends on another.
     """
     path = Path(path)
-    suffix = (path.with_suffix("") if path.suffix in _COMPRESSED else path).suffix.lower()
+    suffix = (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
     reader = next(
         (name for name, suffixes in _READERS.items() if suffix in suffixes), "delimited:read_delimited"
     )
@@ -69,7 +70,8 @@ def read_table(
         if not path.stat().st_size:
             raise InputError("It is empty.")
         limits.check_bytes(path.stat().st_size, limits.MAX_BYTES)
-        table = read(path, ReadOptions(version, encoding, no_header, plain, as_text))
+        room = limits.room_for(path.stat().st_size) if version >= 2 else math.inf
+        table = read(path, ReadOptions(version, encoding, no_header, plain, as_text, room))
         if table.empty:
             raise InputError("It has no rows of data.")
     except Exception as error:  # Each library has its own errors for a damaged file.

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What every reader is told. `read_table` explains each."""
+    """What every reader is told: the keywords of `read_table`, and the bytes that the file may grow to."""
 
     version: int
     encoding: str | None
     no_header: bool
     plain: bool
     as_text: bool
+    room: float

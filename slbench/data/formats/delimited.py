@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slbench.data import limits
 from slbench.data.formats import ReadOptions
 from slbench.data.formats.decoding import Text, decode
 from slbench.data.formats.grid import Grid, table_in
@@ -25,7 +26,8 @@ def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
     text = decode(path, options)
     previous = csv.field_size_limit(_LONGEST_CELL)
     try:
-        separator = _separator(text)
+        _check_rows(text)
+        separator = _separator(text, starts_with_header=options.plain and not options.no_header)
         grid = _grid(text, separator)
     finally:
         csv.field_size_limit(previous)
@@ -37,8 +39,28 @@ def _reader(text: Text, separator: str, **dialect: Any) -> Any:
     return csv.reader(text.lines(), delimiter=separator, skipinitialspace=True, **dialect)
 
 
-def _separator(text: Text) -> str:
+def _check_rows(text: Text) -> None:
+    """Counting line ends is a hundred times faster than parsing. Those within quotes end no row."""
+    for end in b"\n\r":
+        if text.utf8.count(end) > limits.MAX_ROWS:
+            rows, quoted = 0, False
+            for start in range(0, len(text.utf8), 2**22):
+                block = np.frombuffer(text.utf8[start : start + 2**22], np.uint8)
+                within = np.logical_xor.accumulate(block == ord('"')) ^ quoted
+                rows, quoted = rows + np.count_nonzero((block == end) & ~within), within[-1]
+                limits.check_shape(int(rows), 1)
+
+
+def _separator(text: Text, starts_with_header: bool) -> str:
     header, *rest = [line.strip() for line in islice(text.lines(), 100)] or [""]
+    if starts_with_header:
+        # A few new rows may be short or full of other separators, so the header comes first.
+        splitting = [mark for mark in _SEPARATORS if len(next(filter(any, _reader(text, mark)), [])) > 1]
+        if splitting:
+            return max(splitting, key=lambda separator: _regularity(text, separator))
+        if is_number(pd.Series(filter(None, rest), dtype="str")).any():
+            return ";"
+        return ","
     if "," not in header and any(rest) and is_number(pd.Series(filter(None, rest), dtype="str")).all():
         return ";"  # One column of numbers, whose commas separate nothing.
     regularity = {separator: _regularity(text, separator) for separator in _SEPARATORS}
@@ -47,8 +69,12 @@ def _separator(text: Text) -> str:
 
 def _regularity(text: Text, separator: str) -> float:
     """The share of the first rows that have the commonest number of cells, or 0 if most have one."""
-    widths = Counter(len(row) for row in islice(_reader(text, separator), 100) if any(row))
-    if 2 * widths[1] >= widths.total():
+    reader = _reader(text, separator)
+    rows = list(islice(reader, 100))
+    widths = Counter(len(row) for row in rows if any(row))
+    # A wrong separator within quotes makes the closing quote open a cell, which swallows the file.
+    swallowed = len(rows) == 1 < reader.line_num and rows[0][-1].endswith("\n")
+    if 2 * widths[1] >= widths.total() or swallowed:
         return 0
     return max(count for width, count in widths.items() if width > 1) / widths.total()
 

@@ -13,6 +13,7 @@ from slbench.data import limits
 from slbench.data.cells import PADDING, numbers_as_floats
 from slbench.data.formats import ReadOptions
 from slbench.data.formats.decoding import Text, decode
+from slbench.data.formats.spark import with_spark_vectors
 from slbench.data.origin import Origin
 from slbench.errors import InputError
 
@@ -20,6 +21,7 @@ from slbench.errors import InputError
 def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
     """A row for each record. Nested objects give columns named like `user.age`."""
     text = decode(path, options)
+    limits.check_shape(text.utf8.count(b"}\n{"), 1)
     numbers: list[int] = []
     columns: dict[str, list[Any]] = {}
     for row, (number, record) in enumerate(_records(text)):
@@ -30,10 +32,13 @@ def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
             if (cells := columns.get(name)) is None or row % 1000 == 0:
                 cells = columns.setdefault(name, [])
                 limits.check_shape(row + 1, len(columns))
+                limits.check_growth(8 * (row + 1) * len(columns), options.room)
             if len(cells) < row:
                 cells.extend([None] * (row - len(cells)))
             cells.append(cell)
     table = pd.DataFrame({name: _typed(cells, len(numbers)) for name, cells in columns.items()}, copy=False)
+    if options.version >= 2:
+        table = with_spark_vectors(table, options)
     return Origin(tuple(text.notes), ".", np.array(numbers, dtype=int)).attach(table)
 
 

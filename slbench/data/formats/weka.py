@@ -18,6 +18,10 @@ from slbench.data.wording import shown
 from slbench.errors import InputError
 
 _ATTRIBUTE = re.compile(r"""(?i)@attribute\s+("[^"]*"|'(?:\\.|[^'\\])*'|[^\s{]+)\s*(.*)""")
+# A quote opens a string only where a value starts.
+_BEFORE_COMMENT = re.compile(
+    r"""(?:(?<![^\s,{])(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|[^%]|(?<![\s}'"])%)*+"""
+)
 _JAVA_FIELDS = {
     **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"},
     **{"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "SSS": "%f", "a": "%p"},
@@ -27,11 +31,13 @@ _JAVA_FIELDS = {
 
 def read_arff(path: Path, options: ReadOptions) -> pd.DataFrame:
     text = decode(path, options)
-    lines = _Lines(text)
+    lines = _Lines(text, comments_in_data=options.version >= 2)
     try:
         content = arff.load(lines, return_type=arff.DENSE_GEN)
         attributes = content["attributes"]
-        limits.check_shape(text.utf8.count(b"\n") - len(attributes), len(attributes))
+        rows = text.utf8.count(b"\n") - len(attributes)
+        limits.check_shape(rows, len(attributes))
+        limits.check_growth(8 * rows * len(attributes), options.room)
         numeric = np.array([kind == "NUMERIC" for _, kind in attributes])
         numbers, others = [], []
         while batch := list(islice(content["data"], 1 + 100_000 // len(attributes))):
@@ -58,10 +64,13 @@ def read_arff(path: Path, options: ReadOptions) -> pd.DataFrame:
 
 
 class _Lines:
-    """The lines, with types as liac-arff needs them: it knows no dates, and cuts an integer's decimals."""
+    """The lines, with types as liac-arff needs them: it knows no dates or comments at a line's end, and
+    cuts an integer's decimals.
+    """
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: Text, comments_in_data: bool) -> None:
         self.text = text
+        self.comments_in_data = comments_in_data
         self.number = 0
         self.date_formats: dict[int, str] = {}
 
@@ -70,9 +79,9 @@ class _Lines:
         for line in map(str.strip, self.text.lines()):
             self.number += 1
             if in_data:
-                yield line
+                yield _without_comment(line) if self.comments_in_data else line
             elif attribute := _ATTRIBUTE.fullmatch(line):
-                yield f"@attribute {attribute[1]} {self._kind(position, attribute[2])}"
+                yield f"@attribute {attribute[1]} {self._kind(position, _without_comment(attribute[2]))}"
                 position += 1
             else:
                 in_data = line.lower().startswith("@data")
@@ -83,6 +92,16 @@ class _Lines:
             self.date_formats[position] = kind[4:].strip()
             return "string"
         return "numeric" if kind.lower().startswith(("integer", "real", "numeric")) else kind
+
+
+def _without_comment(line: str) -> str:
+    """A % within quotes, or within a word such as 5%, starts no comment.
+
+    >>> _without_comment("{5%, 'a % b'} % or {low, high}")
+    "{5%, 'a % b'}"
+    """
+    kept = _BEFORE_COMMENT.match(line) if "%" in line else None
+    return kept[0].rstrip() if kept else line
 
 
 def _dates(cells: np.ndarray, java_format: str, name: str) -> pd.Series:
