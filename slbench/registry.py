@@ -72,6 +72,7 @@ class Member:
     group: Sequence[str] = ()
     time: str | None = None
     drop: Sequence[str] = ()
+    as_is: Sequence[str] = ()
     encoding: str | None = None
     no_header: bool = False
     reading: int | None = None

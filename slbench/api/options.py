@@ -65,7 +65,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def _tidy(name: str, value: Any) -> Any:
-    if name in ("text", "group", "drop", "target", "time"):
+    if name in ("text", "group", "drop", "as_is", "target", "time"):
         if not all(map(pd.api.types.is_scalar, listed(value))):
             raise InputError(f"{name}= takes the names of columns. Put the values in a column of the table.")
         return str(value) if name in ("target", "time") else tuple(map(str, listed(value)))

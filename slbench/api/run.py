@@ -18,9 +18,9 @@ def run(representations: Any = None, data: Any = None, *, progress: bool = True,
         data: A dataset's or a suite's name, a path, a data frame, or `(X, y)`.
         progress: Whether notes and progress go to stderr.
         **options: As on the command line. For the data: `target`, `text`, `task`, `group`, `time`, `drop`,
-            `no_header`, `encoding`, `rows`. For the protocol: `protocol`, `heads`, `with_heads`, `metric`,
-            `margin`, `curve`. For the machine: `jobs`, `cluster`, `device`, `time_limit`. A head is a spec,
-            an estimator or a `Head`.
+            `as_is`, `no_header`, `encoding`, `rows`. For the protocol: `protocol`, `heads`, `with_heads`,
+            `metric`, `margin`, `curve`. For the machine: `jobs`, `cluster`, `device`, `time_limit`. A head
+            is a spec, an estimator or a `Head`.
     """
     if data is None:
         raise InputError(

@@ -137,8 +137,6 @@ def _load(on: Any, roles: Roles) -> Data:
 
 def _load_file(path: Path, roles: Roles, name: str, version: int = READING) -> Data:
     table = read_table(path, version=version, encoding=roles.encoding, no_header=roles.no_header)
-    if "version" not in (prepare.__kwdefaults__ or ()):
-        return replace(prepare(table, roles, name), reading=version)
     return prepare(table, roles, name, version=version)
 
 
@@ -175,6 +173,7 @@ def _load_member(member: Member, suite: Suite, version: int) -> Data:
         group=member.group,
         time=member.time,
         drop=member.drop,
+        as_is=member.as_is,
         encoding=member.encoding,
         no_header=member.no_header,
     ).roles

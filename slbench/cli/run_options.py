@@ -3,7 +3,19 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-DATA = ("target", "text", "task", "group", "time", "drop", "no_header", "encoding", "rows", "protocol")
+DATA = (
+    "target",
+    "text",
+    "task",
+    "group",
+    "time",
+    "drop",
+    "as_is",
+    "no_header",
+    "encoding",
+    "rows",
+    "protocol",
+)
 COMPUTE = ("jobs", "cluster", "device", "time_limit")
 
 
@@ -21,6 +33,7 @@ def add_data(parser: ArgumentParser, sources: str) -> None:
     )
     group.add_argument("--time", metavar="COL", help="train only on earlier rows")
     group.add_argument("--drop", **several, help="columns to leave out")
+    group.add_argument("--as-is", **several, help="columns whose codes and wild values are real")
     group.add_argument(
         "--no-header", action="store_true", help="the first row is data; the columns are then 1, 2, …"
     )

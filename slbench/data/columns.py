@@ -20,13 +20,10 @@ from slbench.errors import InputError
 Kind = Literal["numbers", "dates", "categories", "text", "vectors", "identifier", "constant"]
 
 _PEOPLE = "customer|client|user|member|patient|subject|employee|student"
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_]|^(?:index|idx|key|row|row.?num(?:ber)?|no\.?|nr\.?|#)$|^unnamed)"
     r"|[a-z]I[dD]$"
     rf"|(?i:^(?:{_PEOPLE}|account|order|invoice|ticket|record)[\W_]?(?:id|no\.?|nr\.?|num|number|#)$)"
-)
-_SUBJECT_NAME = re.compile(
-    rf"(?i)(?:{_PEOPLE}|participant|respondent)(?:[\W_]?(?:id|code|ref))?|pid|u?subjid"
 )
 _UNSPACED_SCRIPTS = "[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]"
 _ENOUGH_TO_TELL = 20
@@ -185,7 +182,7 @@ def _other_input(name: str, column: Column) -> Column:
     words = 1 + some.str.count(" ").mean() + some.str.count(_UNSPACED_SCRIPTS).mean() / 2
     mostly_distinct = distinct > filled / 2
     is_code = words < 1.5 or some.str.replace("[0-9]", "0", regex=True).nunique() == 1  # such as CUST 0042
-    if (mostly_distinct and _ID_NAME.search(name)) or (distinct >= 0.95 * filled and is_code):
+    if (mostly_distinct and ID_NAME.search(name)) or (distinct >= 0.95 * filled and is_code):
         return Column("identifier", values)
     if (mostly_distinct and words >= 1.5) or (distinct > _MANY_VALUES and words >= 4):
         return Column("text", values.astype("str"))
@@ -203,7 +200,7 @@ def _number_input(name: str, column: Column, version: int, target: pd.Series | N
     if (dates := dates_from_numbers(name, column.values)) is not None:
         return Column("dates", dates, column.strays)
     if len(filled) >= _ENOUGH_TO_TELL and (filled == np.round(filled)).all():
-        named = _ID_NAME.search(name) is not None
+        named = ID_NAME.search(name) is not None
         if named and (len(pd.unique(filled)) > len(filled) / 2 or filled.max() >= 2**53):
             return Column("identifier", column.values)
         if _counts_rows(filled) and not (version >= 2 and _is_series_of_amounts(column.values, target)):
@@ -241,12 +238,3 @@ def _is_series_of_amounts(column: pd.Series, target: pd.Series | None) -> bool:
     # Two sorted files may have been joined, which gives each class two stretches.
     stretches = 1 + np.count_nonzero(np.diff(pd.factorize(along)[0]))
     return stretches > 2 * along.nunique()
-
-
-def names_groups(name: str, values: pd.Series) -> bool:
-    """Whether a column looks like the identifier of a customer or a patient with several rows."""
-    return (
-        bool(_ID_NAME.search(name) or _SUBJECT_NAME.fullmatch(name))
-        and values.dtype != object  # vectors
-        and _ENOUGH_TO_TELL <= values.nunique() < 0.95 * values.count()
-    )

@@ -1,15 +1,12 @@
 """Columns that alone give away the target."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from slbench.data.columns import names_groups
 from slbench.data.model import Data
 
 _SAMPLE = 2000
-_NEARLY_ALL = {"classification": 0.95, "regression": 0.99}
+NEARLY_ALL = {"classification": 0.95, "regression": 0.99}
 
 
 def giveaways(data: Data) -> list[str]:
@@ -21,7 +18,7 @@ def giveaways(data: Data) -> list[str]:
     """
     rows = _sample(data)
     classify = data.task == "classification"
-    y, by_chance = _compared(data.y[rows], classify)
+    y, by_chance = compared(data.y[rows], classify)
     found = []
     for name, column in data.frame.iloc[rows].items():
         ordered = column.dtype.kind in "fM"
@@ -35,31 +32,12 @@ def giveaways(data: Data) -> list[str]:
         # Along a number, k classes that are perfectly apart still change k − 1 times.
         borders = len(data.classes) - 1 if ordered else 0
         distance = np.count_nonzero(steps) - borders if classify else np.sum(steps**2)
-        if 1 - distance / len(steps) / by_chance >= _NEARLY_ALL[data.task]:
+        if 1 - distance / len(steps) / by_chance >= NEARLY_ALL[data.task]:
             found.append(str(name))
     return found
 
 
-def subject_column(data: Data, others: Mapping[str, pd.Series]) -> str | None:
-    """A repeating ID whose rows share their target. Split across folds, it would measure memory and no more.
-
-    It may be among `others`, which are no inputs: a head knows a patient again by the remaining columns.
-    """
-    classify = data.task == "classification"
-    left_out = ((name, column.loc[data.frame.index]) for name, column in others.items())
-    for name, column in (*data.frame.items(), *left_out):
-        if names_groups(str(name), column):
-            y, by_chance = _compared(data.y, classify)
-            keys = pd.factorize(column)[0]
-            order = np.argsort(keys, kind="stable")
-            steps = np.diff(y[order])[(np.diff(keys[order]) == 0) & (keys[order][1:] >= 0)]
-            distances = steps != 0 if classify else steps**2
-            if len(steps) >= len(y) / 4 and 1 - distances.mean() / by_chance >= _NEARLY_ALL[data.task]:
-                return str(name)
-    return None
-
-
-def _compared(target: np.ndarray, classify: bool) -> tuple[np.ndarray, float]:
+def compared(target: np.ndarray, classify: bool) -> tuple[np.ndarray, float]:
     """Classes or ranks, and the mean distance between two rows at random."""
     y = target if classify else pd.Series(target).rank().to_numpy()
     return y, float(1 - np.sum((np.bincount(y) / len(y)) ** 2) if classify else 2 * y.var())

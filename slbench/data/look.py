@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from slbench.data.columns import Column, names_groups
+from slbench.data.columns import Column
 from slbench.data.dates import may_be_serial
 from slbench.data.giveaways import giveaways
 from slbench.data.model import Data, Roles
@@ -56,7 +56,9 @@ def readings(data: Data, roles: Roles, columns: dict[str, Column]) -> list[str]:
         if column.strays is not None and len(column.strays)
     ]:
         lines.append(listed("Stray words read as missing", strays))
-    if data.groups is not None:
+    if merged := [spelling for column in columns.values() for spelling in column.merged]:
+        lines.append(listed("Read as one category", merged))
+    if roles.group and data.groups is not None:
         lines.append(listed(f"{counted(data.groups.max() + 1, 'group')} by", roles.group))
     if data.time is not None:
         lines.append(f'Ordered in time by "{shown(roles.time)}".')
@@ -65,14 +67,9 @@ def readings(data: Data, roles: Roles, columns: dict[str, Column]) -> list[str]:
 
 def warnings(data: Data, columns: dict[str, Column]) -> list[str]:
     """Inputs that may spoil the answer."""
-    inputs = {name: columns[name] for name in data.frame.columns}
+    inputs = {name: column for name, column in columns.items() if name in data.frame}
     doubts = {
         "Alone gives away the target (see --drop)": giveaways(data),
-        "IDs that repeat (see --group)": [
-            name
-            for name, column in columns.items()
-            if column.kind != "text" and names_groups(name, column.values)
-        ],
         "Read as numbers, but may be spreadsheet dates": [name for name in inputs if _serial(inputs[name])],
     }
     return [listed(lead, names) for lead, names in doubts.items() if names]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from slbench.data.wild import Screen
 from slbench.plugin.components import Task
 
 # The version of the rules that turn a table into rows and folds. Suites and saved models keep their own.
@@ -22,6 +23,7 @@ class Roles:
     group: tuple[str, ...] = ()
     time: str | None = None
     drop: tuple[str, ...] = ()
+    as_is: tuple[str, ...] = ()
     encoding: str | None = None
     no_header: bool = False
 
@@ -53,7 +55,11 @@ class Data:
         cautions: Those of them that may spoil the answer, and are repeated after it.
         row_numbers: For each position in the source, the number by which a user finds that row in the file.
         styles: For the inputs that were parsed from strings.
+        screens: For the inputs that are numbers, the rule by which wild values became missing.
+        indicators: The last columns of `frame`, which the screens added.
         reading: The version of the rules by which it was read.
+        encoding, no_header: How its file is written.
+        infers_groups: Whether rows that prove to belong together may be kept in one fold.
     """
 
     name: str
@@ -74,7 +80,12 @@ class Data:
     text_columns: tuple[str, ...] = ()
     row_numbers: np.ndarray | None = None
     styles: Mapping[str, Style] = field(default_factory=dict)
+    screens: Mapping[str, Screen] = field(default_factory=dict)
+    indicators: tuple[str, ...] = ()
     reading: int = READING
+    encoding: str | None = None
+    no_header: bool = False
+    infers_groups: bool = False
 
     def __len__(self) -> int:
         return len(self.y)

@@ -9,47 +9,75 @@ import pandas as pd
 from slbench.data import cells, limits, look
 from slbench.data.classes import codes_in
 from slbench.data.columns import Column, as_input, declared, inferred
-from slbench.data.giveaways import subject_column
-from slbench.data.model import Data, Roles
+from slbench.data.model import READING, Data, Roles
 from slbench.data.names import unique_names, with_names
 from slbench.data.numbers import decimal_mark, first_unusable
 from slbench.data.origin import Origin
 from slbench.data.roles import group_codes, joined_texts, time_order
+from slbench.data.screening import screened_target, subtotal_rows, with_screened_inputs
+from slbench.data.subjects import subject_column
+from slbench.data.sums import without_sums
 from slbench.data.target import Target, check_rows, decide_task, read_target
 from slbench.data.wording import counted, listed, shown
 from slbench.errors import InputError, unknown
+from slbench.plugin.components import Task
 
 _DOMINANT_SHARE = 0.75
 
 
-def prepare(table: pd.DataFrame, roles: Roles, name: str) -> Data:
-    """A user's table. How each column is read is decided from its cells, and said in the notes."""
-    reading = _Reading(guess=True, origin=Origin.of(table))
-    data, identifiers = _prepare(table, roles, name, reading)
-    if roles.group or roles.time:
-        return data
-    if (subject := subject_column(data, identifiers | _levels(table, roles))) is None:
-        return data
-    grouped, _ = _prepare(table, replace(roles, group=(subject,)), name, reading)
-    note = (
-        f'Grouped by "{shown(subject)}": it is an ID whose rows share their target. --drop it to split them.'
-    )
-    return replace(grouped, notes=grouped.notes + look.wrapped([note]))
+def prepare(
+    table: pd.DataFrame, roles: Roles, name: str, *, version: int = READING, cap: int | None = None
+) -> Data:
+    """A user's table. How each column is read is decided from its cells, and said in the notes.
+
+    `cap` is the most rows that the run will use. Groups are sought among those alone.
+    """
+    _check_shape(table)
+    if version < 2:
+        return _prepare_by_names(table, roles, name)
+    infers_groups = roles.time is None
+    if [key.lower() for key in roles.group] == ["none"] and roles.group[0] not in table:
+        roles, infers_groups = replace(roles, group=()), False
+    whole, named = Origin.of(table), with_names(table.iloc[:20], roles)[1]
+    if named.target not in named.as_is:
+        table = without_sums(table)
+    origin = Origin.of(table)
+    reading = _Reading(True, origin, version, subtotals=tuple(subtotal_rows(whole, origin)))
+    draft = _prepare(table, roles, name, reading)
+    data, notes = with_screened_inputs(draft.data, named.as_is, origin.rows)
+    return replace(draft, data=replace(data, infers_groups=infers_groups)).described(notes)
 
 
-def prepare_pinned(table: pd.DataFrame, roles: Roles, name: str, categorical: Sequence[str] = ()) -> Data:
+def prepare_pinned(
+    table: pd.DataFrame, roles: Roles, name: str, categorical: Sequence[str] = (), *, version: int = READING
+) -> Data:
     """A plugin's table. Columns are read by their types, and only those in `roles.drop` are left out."""
-    reading = _Reading(guess=False, origin=Origin.of(table), categorical=tuple(unique_names(categorical)))
-    return _prepare(table, roles, name, reading)[0]
+    _check_shape(table)
+    reading = _Reading(False, Origin.of(table), version, tuple(unique_names(categorical)))
+    return _prepare(table, roles, name, reading).described()
 
 
-def _levels(table: pd.DataFrame, roles: Roles) -> dict[str, pd.Series]:
+def _check_shape(table: pd.DataFrame) -> None:
+    if table.empty:
+        raise InputError("The table has no rows or no columns.")
+    limits.check_shape(*table.shape)
+
+
+def _prepare_by_names(table: pd.DataFrame, roles: Roles, name: str) -> Data:
+    reading = _Reading(True, Origin.of(table), version=1)
+    draft = _prepare(table, roles, name, reading)
+    others = draft.identifiers | _levels(table, {roles.target, *roles.text, *roles.drop})
+    if not (roles.group or roles.time) and (subject := subject_column(draft.data, others)):
+        draft = _prepare(table, replace(roles, group=(subject,)), name, reading)
+    return draft.described()
+
+
+def _levels(table: pd.DataFrame, taken: set[str | None]) -> dict[str, pd.Series]:
     """A data frame's named index, where that has no role yet."""
-    taken = {*table.columns, roles.target, *roles.text, *roles.drop}
     return {
         name: pd.Series(table.index.get_level_values(level), dtype="category")
         for level, name in enumerate(table.index.names)
-        if isinstance(name, str) and name not in taken
+        if isinstance(name, str) and name not in taken and name not in table
     }
 
 
@@ -57,11 +85,15 @@ def _levels(table: pd.DataFrame, roles: Roles) -> dict[str, pd.Series]:
 class _Reading:
     guess: bool
     origin: Origin
+    version: int
     categorical: tuple[str, ...] = ()
+    subtotals: tuple[int, ...] = ()
 
     def column(self, source: pd.Series) -> Column:
-        categorical = source.name in self.categorical
-        column = inferred(source, self.origin.mark) if self.guess else declared(source, categorical)
+        if self.guess:
+            column = inferred(source, self.origin.mark, version=self.version)
+        else:
+            column = declared(source, source.name in self.categorical)
         if column.kind == "numbers" and (at := first_unusable(column.values.to_numpy())) is not None:
             value, row = column.values.iloc[at], self.origin.rows[source.index[at]]
             fault = "is infinite" if np.isinf(value) else f"has {value:g}, far beyond its other numbers,"
@@ -75,14 +107,33 @@ class _Reading:
         return self.column(cells.strings(source) if self.guess and source.dtype == "category" else source)
 
 
-def _prepare(
-    table: pd.DataFrame, roles: Roles, name: str, reading: _Reading
-) -> tuple[Data, dict[str, pd.Series]]:
-    """The data, and the columns that were left out as IDs."""
-    if table.empty:
-        raise InputError("The table has no rows or no columns.")
-    limits.check_shape(*table.shape)
-    origin = reading.origin
+@dataclass(frozen=True, eq=False)
+class _Draft:
+    """The data without its notes, and what they are made from. `reason` is that of its task."""
+
+    data: Data
+    table: pd.DataFrame
+    roles: Roles
+    columns: dict[str, Column]
+    target: Target
+    reason: str
+    notes: list[str]
+    guess: bool
+
+    @property
+    def identifiers(self) -> dict[str, pd.Series]:
+        return {key: column.values for key, column in self.columns.items() if column.kind == "identifier"}
+
+    def described(self, last: Sequence[str] = ()) -> Data:
+        data, roles = self.data, self.roles
+        notes = [*look.summary(data, roles, self.reason), *self.notes, *self.target.notes]
+        notes += [*look.readings(data, roles, self.columns), *last]
+        cautions = [*self.target.cautions, *look.warnings(data, self.columns)] if self.guess else []
+        return replace(data, notes=look.wrapped(notes + cautions), cautions=tuple(cautions))
+
+
+def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) -> _Draft:
+    origin, version = reading.origin, reading.version
     table, roles = with_names(table, roles)
     for column in reading.categorical:
         if column not in table:
@@ -98,7 +149,8 @@ def _prepare(
                 table[label] = codes
     usable, time = table, None
     if roles.time is not None:
-        time = time_order(origin.as_written(table[roles.time]), reading.values(table[roles.time])).dropna()
+        source = table[roles.time]
+        time = time_order(origin.as_written(source), reading.values(source), version=version).dropna()
         if undated := len(table) - len(time):
             usable = table.loc[time.index]
             notes.append(f"Left out {counted(undated, 'row')} with no time.")
@@ -106,7 +158,7 @@ def _prepare(
     values = target.values.dropna()
     usable = usable if len(values) == len(usable) else usable.loc[values.index]
 
-    columns = _inputs(usable, roles, reading)
+    columns = _inputs(usable, roles, reading, values)
     classify = target.task == "classification"
     texts = [(cells.tidy if reading.guess else cells.strings)(usable[key]).rename(key) for key in roles.text]
     data = Data(
@@ -122,15 +174,17 @@ def _prepare(
         texts=joined_texts(texts) if texts else None,
         text_columns=roles.text,
         styles={key: column.style for key, column in columns.items() if column.style},
-        groups=group_codes(usable[list(roles.group)], merge=reading.guess) if roles.group else None,
+        groups=group_codes(usable[list(roles.group)], reading.guess, version=version)
+        if roles.group
+        else None,
         time=None if time is None else pd.factorize(time.loc[usable.index], sort=True)[0].astype(np.int64),
+        reading=version,
+        encoding=roles.encoding,
+        no_header=roles.no_header,
     )
     if data.texts is not None and (data.texts == "").all():
         raise InputError(listed("Every text is empty in", roles.text) + ".")
-    notes = [*look.summary(data, roles, reason), *notes, *target.notes, *look.readings(data, roles, columns)]
-    cautions = [*target.cautions, *look.warnings(data, columns)] if reading.guess else []
-    identifiers = {key: column.values for key, column in columns.items() if column.kind == "identifier"}
-    return replace(data, notes=look.wrapped(notes + cautions), cautions=tuple(cautions)), identifiers
+    return _Draft(data, table, roles, columns, target, reason, notes, reading.guess)
 
 
 def _codes(column: pd.Series, origin: Origin) -> pd.Series | None:
@@ -146,8 +200,19 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target,
     column = read(source)
     if reading.guess and _codes(source, reading.origin) is not None:
         source = reading.origin.as_written(source)
-    task, reason = (roles.task, "") if roles.task else decide_task(source, column)
-    target = read_target(source, column, task, reading.guess)
+
+    def decide() -> tuple[Task, str]:
+        return (roles.task, "") if roles.task else decide_task(source, column, version=reading.version)
+
+    (task, reason), notes = decide(), list[str]()
+    if reading.guess and reading.version >= 2 and roles.target not in roles.as_is:
+        subtotals = np.array(reading.subtotals, np.int64)
+        stays, notes = screened_target(column, task == "classification", reading.origin.rows, subtotals)
+        if not stays.all():
+            source, column = source[stays], replace(column, values=column.values[stays])
+            task, reason = decide()
+    target = read_target(source, column, task, reading.guess, version=reading.version)
+    target = replace(target, notes=[*notes, *target.notes])
     values = target.values.dropna()
     check_rows(len(values))
     if values.nunique() == 1:
@@ -161,10 +226,15 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target,
     return target, reason
 
 
-def _inputs(table: pd.DataFrame, roles: Roles, reading: _Reading) -> dict[str, Column]:
+def _inputs(table: pd.DataFrame, roles: Roles, reading: _Reading, target: pd.Series) -> dict[str, Column]:
     taken = {roles.target, roles.time, *roles.text, *roles.group, *roles.drop}
     columns = {str(name): reading.column(source) for name, source in table.items() if name not in taken}
-    return {name: as_input(name, column) for name, column in columns.items()} if reading.guess else columns
+    if not reading.guess:
+        return columns
+    return {
+        name: as_input(name, column, version=reading.version, target=target)
+        for name, column in columns.items()
+    }
 
 
 def _frame(columns: dict[str, Column], kinds: tuple[str, ...], index: pd.Index) -> pd.DataFrame:
