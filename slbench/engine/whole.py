@@ -9,7 +9,7 @@ import numpy as np
 from slbench.engine.features import fit_stage, matrices, stage_input
 from slbench.engine.scaling import Scaler
 from slbench.engine.spotcheck import checked_output, count
-from slbench.plugin.nodes import Input, Node, Scaled, Stage
+from slbench.plugin.nodes import Node, Scaled, Stage
 
 # The rows of an input. For any other node: its output where that is already known, else None.
 Supply = Callable[[Node], Any]
@@ -22,8 +22,8 @@ class Fitted:
     sources: tuple["Fitted", ...] = ()
 
     def transform(self, supply: Supply) -> Any:
-        if isinstance(self.node, Input):
-            return supply(self.node)
+        if (known := supply(self.node)) is not None:
+            return known
         inputs = [source.transform(supply) for source in self.sources]
         if isinstance(self.node, Scaled):
             return self.state.transform(matrices(self.node, inputs))
