@@ -27,6 +27,7 @@ from slbench.data.numbers import each_number, plain_numbers
 from slbench.data.origin import Origin
 from slbench.data.read import read_table
 from slbench.data.roles import joined_texts
+from slbench.data.wild import Screen, screened
 from slbench.data.wording import counted, shown
 from slbench.errors import InputError, unknown
 
@@ -42,6 +43,7 @@ class Schema:
         aliases: For each column of categories, each label under the forms that new rows may have.
         reading: The version of the rules by which the run's rows were read.
         encoding, no_header: How the run's file was written. New files are expected to be alike.
+        screens: For columns of numbers, the rules by which wild values become missing.
     """
 
     kinds: Mapping[str, str]
@@ -53,12 +55,14 @@ class Schema:
     reading: int = 1
     encoding: str | None = None
     no_header: bool = False
+    screens: Mapping[str, Screen] | None = None
 
     @classmethod
     def of(cls, data: Data) -> "Schema":
         kinds = {
             str(name): "categories" if dtype == "category" else _KINDS.get(dtype.kind, "text")
             for name, dtype in data.frame.dtypes.items()
+            if name not in data.indicators
         }
         aliases = {name: _aliases(data.frame[name]) for name in kinds if kinds[name] == "categories"}
         vectors, styles = list(data.vectors.columns), _styles(data)
@@ -69,8 +73,9 @@ class Schema:
             styles,
             aliases,
             data.reading,
-            getattr(data, "encoding", None),
-            getattr(data, "no_header", False),
+            data.encoding,
+            data.no_header,
+            dict(data.screens),
         )
 
     def table(self, rows: Any) -> pd.DataFrame:
@@ -132,7 +137,9 @@ class Schema:
         if kind == "texts":
             return joined_texts([cells.tidy(table[name]).rename(name) for name in self.text]).tolist()
         if kind == "frame":
-            return pd.DataFrame({name: self._column(table[name], mark) for name in self.kinds})
+            inputs = pd.DataFrame({name: self._column(table[name], mark) for name in self.kinds})
+            _warn_of_slips(inputs, self.screens or {})
+            return screened(inputs, self.screens or {})
         source = pd.DataFrame({name: inferred(table[name], mark).values for name in self.vectors})
         source.attrs = {"rows": 0}  # no file of vectors lines up with new rows
         return source
@@ -158,7 +165,8 @@ class Schema:
         if self.reading >= 2 and len(folded) == len(set(aliases.values())):
             found = found.fillna(plain.str.casefold().map(folded).astype("str"))
         # A spreadsheet turns the code 250 into 250.0, and 01234 into 1234.
-        numbers = pd.to_numeric(plain.where(found.isna()), errors="coerce").astype(float)
+        pointed = plain if style.mark == "." else plain.str.replace(",", ".", regex=False)
+        numbers = pd.to_numeric(pointed.where(found.isna()), errors="coerce").astype(float)
         found = found.fillna(cells.strings(numbers.where(numbers.abs() < 2**53)).map(aliases).astype("str"))
         return found.fillna(plain).astype("category")
 
@@ -243,3 +251,15 @@ def _warn_of_unread(unread: pd.Series, kind: str) -> None:
             f'like "{shown(lost.iloc[0])}" counted as missing.',
             stacklevel=2,
         )
+
+
+def _warn_of_slips(inputs: pd.DataFrame, screens: Mapping[str, Screen]) -> None:
+    """A code is plainly missing. A value far from all that the model has seen may be real, and a loss."""
+    for name, screen in screens.items():
+        values = inputs[name].to_numpy()
+        if len(lost := values[screen.is_slip(values)]):
+            warnings.warn(
+                f'Column "{shown(name)}" was never so far out when the model was fitted, so '
+                f"{counted(len(lost), 'cell')} like {lost[0]:.15g} counted as missing.",
+                stacklevel=2,
+            )

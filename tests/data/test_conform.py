@@ -217,16 +217,16 @@ def test_a_row_is_read_alone_as_among_others(every_kind, tmp_path_factory, data,
     ],
 )
 def test_cells_are_read_by_what_the_run_found(tmp_path, name, cells, expected):
-    _, schema = fitted(pd.DataFrame(COLUMNS | MORE)[[name]])
+    _, schema = fitted(pd.DataFrame(COLUMNS | MORE)[[name]], as_is=(name,))
     rows = pd.DataFrame({name: cells, "other": 0})
     rows.to_csv(tmp_path / "new.csv", index=False)
     assert read(schema, rows)[name].tolist() == read(schema, tmp_path / "new.csv")[name].tolist() == expected
 
 
 def test_a_file_with_semicolons_has_decimal_commas(tmp_path):
-    _, schema = fitted(pd.DataFrame(MORE)[["plain"]])
-    (tmp_path / "new.csv").write_text("plain;other\n1,234;a\n")
-    assert read(schema, tmp_path / "new.csv")["plain"].tolist() == [1.234]
+    _, schema = fitted(pd.DataFrame(MORE)[["plain", "dx"]])
+    (tmp_path / "new.csv").write_text("plain;dx\n1,234;250,01\n")
+    assert read(schema, tmp_path / "new.csv").iloc[0].tolist() == [1.234, "250.01"]
 
 
 def test_small_whole_numbers_take_the_mark_of_the_other_columns():
@@ -257,7 +257,7 @@ def test_no_row_is_taken_for_a_title_or_a_total(tmp_path, lines, shops):
 def test_a_schema_without_a_version_keeps_its_categories():
     table = pd.DataFrame(MORE)[["sector"]].assign(y=["a", "b"] * 30)
     schema = Schema.of(prepare(table, Roles("y"), "test", version=1))
-    for name in ("reading", "encoding", "no_header"):
+    for name in ("reading", "encoding", "no_header", "screens"):
         del vars(schema)[name]
     rows = pd.DataFrame({"sector": ["PRIVATE", "Private", "state"]})
     assert read(pickle.loads(pickle.dumps(schema)), rows)["sector"].tolist() == rows["sector"].tolist()
@@ -270,3 +270,17 @@ def test_new_files_are_written_like_the_runs(tmp_path, lines):
     (tmp_path / "new.csv").write_text(lines, "cp1250")
     for rows in (tmp_path / "new.csv", pd.read_csv(tmp_path / "new.csv", header=None, encoding="cp1250")):
         assert read(schema, rows).to_dict("list") == {"2": [0.5], "3": ["Łódź"]}
+
+
+def test_wild_values_in_new_rows_meet_the_runs_rule():
+    height = np.random.default_rng(0).normal(170, 8, ROWS).round(1)
+    table = pd.DataFrame({"height": np.r_[-999, -999, -999, height[3:]], "height is -999": MORE["plain"]})
+    data, schema = fitted(table)
+    assert list(schema.kinds) == list(table)
+    assert_same(read(schema, table.to_numpy()), data.frame)
+    rows = pd.DataFrame({"height": ["-999", "1725", "9999", "205", ""], "height is -999": 1.0})
+    with pytest.warns(UserWarning, match='"height" was never so far out.* like (1725|9999) '):
+        found, *alone = (read(schema, part) for part in (rows, *(rows[at : at + 1] for at in range(5))))
+    np.testing.assert_array_equal(found["height"], [np.nan, np.nan, np.nan, 205, np.nan])
+    assert found[data.indicators[0]].tolist() == [1, 0, 0, 0, 0]
+    assert_same(found, pd.concat(alone))
