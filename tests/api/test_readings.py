@@ -73,6 +73,13 @@ def test_the_first_reading_gives_what_it_gave_when_released(board, name):
     assert (conditions(problem), problem.data.reading) == (PINS[name], 1)
 
 
+def test_the_first_reading_of_periods_is_the_same_once_pandas_has_read_parquet(board):
+    """That registers pandas' types with Arrow, for the whole process."""
+    assert pd.read_parquet(board / "data" / "categories.parquet")["month"].dtype == "period[M]"
+    [problem] = open_source(only(board, "unpinned", "categories"), Options()).problems
+    assert conditions(problem) == PINS["categories"]
+
+
 @pytest.mark.parametrize("suite", ["pinned", "unpinned"])
 def test_a_stored_suite_keeps_its_rows_and_folds_and_says_so_once(board, suite):
     source = open_source(board / "suites" / f"{suite}.toml", Options())
