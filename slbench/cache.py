@@ -21,7 +21,7 @@ from slbench.files import DRAFT_PREFIX, replacing
 from slbench.home import home
 
 # Raise this with any change to the engine that can change a cached value.
-ENGINE_VERSION = 1
+ENGINE_VERSION = 2
 DEFAULT_GIGABYTES = 10.0
 
 _ALIGNMENT = 64

@@ -40,6 +40,11 @@ class XGB(Head):
         self.n_jobs = n_jobs
         self.device = device
 
+    @property
+    def used_device(self) -> str:
+        """XGBoost has no MPS backend, and some builds have none for CUDA."""
+        return self.device if self.device.startswith("cuda") and xgboost.build_info()["USE_CUDA"] else "cpu"
+
     def _fit_together(self, X: np.ndarray, y: np.ndarray, classes: int, variants: list[Self]) -> Predictor:
         binned = xgboost.QuantileDMatrix(X, y, max_bin=int(SETTINGS["max_bin"]), nthread=self.n_jobs)
         boosters = {}
@@ -49,9 +54,8 @@ class XGB(Head):
         return Stages([(boosters[variant.max_depth], variant.n_estimators) for variant in variants], classes)
 
     def _boost(self, binned: xgboost.DMatrix, settings: dict[str, Any], rounds: int) -> xgboost.Booster:
-        device = self.device if self.device.startswith("cuda") else "cpu"  # XGBoost has no MPS backend
         settings = {**SETTINGS, **settings, "seed": self.random_state, "nthread": self.n_jobs}
-        booster = xgboost.Booster({**settings, "device": device}, [binned])
+        booster = xgboost.Booster({**settings, "device": self.used_device}, [binned])
         for iteration in range(rounds):
             booster.update(binned, iteration)
         booster.set_param({"device": "cpu"})  # new rows arrive in main memory

@@ -42,7 +42,7 @@ def make_bundle(cells: Sequence[tuple[PlannedCell, CellRun]], source: Source, op
         supervised=any(representation.supervised for representation in resolved),
         protocol=source.protocol.label,
         protocol_heads=options.scoring.heads is None,
-        device=options.compute.device or next((step.device for step in used if step.device != "cpu"), "cpu"),
+        device=next((run.device for _, run in cells if run.device != "cpu"), "cpu"),
         packages=dict(sorted(packages.items())),
         cells=[cell for cell, _ in scored],
     )

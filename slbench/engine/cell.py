@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from slbench.engine.dispatch import LINEAR, NONLINEAR, SEARCH, Dispatcher, Work, together
+from slbench.engine.machine import DEVICE
 from slbench.engine.plan import CellPlan
 from slbench.engine.queue import Owner
 from slbench.engine.splits import OUTER_FOLDS, Split, inner_splits, outer_split
 from slbench.engine.tasks import Failure, Outcome
 from slbench.engine.tuning import Trials, classify, score_trials
 from slbench.plugin.heads import ResolvedHead
+from slbench.plugin.nodes import steps
 from slbench.stats.metrics import METRICS
 
 T = TypeVar("T")
@@ -37,6 +39,7 @@ class HeadRun:
     scores: np.ndarray | None
     widths: list[int]
     diagnostics: dict[str, Any]
+    device: str
 
 
 @dataclass(eq=False)
@@ -45,6 +48,14 @@ class CellRun:
     search: Tuned = field(default_factory=Tuned)
     heads: dict[str, HeadRun | Failure] = field(default_factory=dict)
     failure: Failure | None = None
+
+    @property
+    def device(self) -> str:
+        """The accelerator that a stage or a head was put on, or else `cpu`."""
+        stages = (step for tree in self.plan.representation.trees for step in steps(tree))
+        used = [str(step.params.get("device", step.device)) for step in stages]
+        used += [result.device for result in self.heads.values() if isinstance(result, HeadRun)]
+        return next((device for device in used if device != "cpu" and DEVICE.fullmatch(device)), "cpu")
 
 
 class Evaluation:
@@ -107,7 +118,8 @@ class Evaluation:
         tests = await together(map(test, OUTER_FOLDS))
         tuned.trials = [trials for trials, _ in tests if trials]
         self.dispatcher.release(tuned.fit_seconds)
-        return HeadRun(tuned, predicted, scores, [o.width for _, o in tests], tests[0][1].diagnostics)
+        widths, first = [outcome.width for _, outcome in tests], tests[0][1]
+        return HeadRun(tuned, predicted, scores, widths, first.diagnostics, first.device)
 
     async def _trials(self, work: Work, tree: int, fold: int, tuned: Tuned) -> Trials:
         splits, every = inner_splits(fold, self.plan.rows.timed), tuple(range(len(work.head.candidates)))

@@ -22,7 +22,7 @@ _WORKER_SECONDS = 60
 class Cluster:
     """A slot that any number of threads may use at once. Dask retries the task of a worker that dies."""
 
-    def __init__(self, address: str, cache: Cache) -> None:
+    def __init__(self, address: str, cache: Cache, device: str) -> None:
         try:
             from distributed import Client
         except ImportError:
@@ -30,6 +30,7 @@ class Cluster:
                 "--cluster needs Dask distributed. Install slbench with its cluster extra."
             ) from None
         self.cache, self.run_id, self._open = cache, uuid.uuid4().hex, threading.Lock()
+        self.device = device
         warnings.filterwarnings("ignore", "Sending large graph")  # a dataset, once for each worker
         try:
             self.client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -53,7 +54,7 @@ class Cluster:
         missing = Missing("", [])
         while True:
             sent = {key: bytes(self.cache.read_bytes(key) or b"") for key in missing.keys}
-            request = Request(self.run_id, needs, task.inputs, sent, cloudpickle.dumps(task))
+            request = Request(self.run_id, needs, self.device, task.inputs, sent, cloudpickle.dumps(task))
             near = {"workers": [missing.address], "allow_other_workers": True} if sent else {}
             try:
                 future = self.client.submit(_entry("work"), pickle.dumps(request), pure=False, **near)

@@ -117,7 +117,7 @@ class Workload:
         if self.compute.cluster:
             from slbench.engine.cluster import Cluster
 
-            cluster = Cluster(self.compute.cluster, self.cache)
+            cluster = Cluster(self.compute.cluster, self.cache, self.compute.device or "cpu")
             # Twice its threads, so that none waits while a result travels.
             return [cluster] * (self.compute.jobs or 2 * cluster.threads)
         return [Worker(self.cache) for _ in range(self.jobs)]

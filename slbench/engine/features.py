@@ -13,7 +13,7 @@ from slbench.engine.splits import Rows, Split, outer_split
 from slbench.engine.spotcheck import checked_output, checked_transform, count, take
 from slbench.errors import InputError, one_line
 from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored
-from slbench.plugin.target import Target, seeded
+from slbench.plugin.target import seeded
 
 # Features are kept where reading them back beats making them again. Large ones must have cost far more, so
 # that a large table is not stored fifteen times.
@@ -93,7 +93,7 @@ def matrices(node: Scaled, outputs: list[Any]) -> list[np.ndarray]:
 class FeatureMaker:
     """`load` is called before each stage is fitted, so that importing it is not part of its cost."""
 
-    def __init__(self, cache: Cache, labels: Labels, split: Split, load: Callable[[Target], None]) -> None:
+    def __init__(self, cache: Cache, labels: Labels, split: Split, load: Callable[[Step], None]) -> None:
         self.cache, self.labels, self.split, self.load = cache, labels, split, load
         self.rows: Rows = cache[labels.key]
         self.train, self.held_out = self.rows.training(split), self.rows.held_out(split)
@@ -122,7 +122,7 @@ class FeatureMaker:
         if (kept := self.cache.get(key)) is not None:
             return kept
         source, y = self.make(node.source), self.rows.y[self.train]
-        self.load(node.step.target)
+        self.load(node.step)
         began = time.process_time()
         given = stage_input(node.source, source.train)
         transformer, train = fit_stage(node.step, given, y)

@@ -10,7 +10,8 @@ from functools import cache
 from importlib import metadata
 
 from slbench.cache import Absent, Cache
-from slbench.engine.tasks import Failure
+from slbench.engine.machine import has_device
+from slbench.engine.tasks import Failure, Mismatch
 from slbench.engine.worker import Worker
 from slbench.errors import DiskError
 from slbench.plugin.code import library_versions, package_hash
@@ -25,6 +26,7 @@ class Request:
 
     run_id: str
     needs: Mapping[str, str]
+    device: str
     inputs: Sequence[str]
     sent: Mapping[str, bytes]
     task: bytes
@@ -72,6 +74,8 @@ def work(pickled: bytes) -> bytes | str | Missing | Exception:
             run.found[name] = _found(name)
         if problem := _mismatch(name, wanted, run.found[name]):
             return f"The Dask worker at {address} {problem}. Install the same packages on every worker."
+    if not has_device(request.device):
+        return f"The Dask worker at {address} has no {request.device} device. Use --device cpu, or other workers."
     run.in_use.update(request.inputs)
     try:
         for key, content in request.sent.items():
@@ -89,6 +93,9 @@ def work(pickled: bytes) -> bytes | str | Missing | Exception:
         finally:
             run.idle.append(worker)
         return bytes(run.cache.read_bytes(task.key) or b"")
+    except Mismatch as error:
+        fix = "Give every worker the same files and model revisions."
+        return f"The Dask worker at {address} differs from this machine: {error.args[0]} {fix}"
     except (Absent, DiskError, Failure) as error:
         return error
     finally:

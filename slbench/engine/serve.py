@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from slbench.cache import Absent, Cache
-from slbench.engine.tasks import LOADING_SECONDS, Failure, Phase
+from slbench.engine.tasks import LOADING_SECONDS, Failure, Mismatch, Phase
 from slbench.errors import DiskError, InputError, one_line
 
 
@@ -52,7 +52,7 @@ def serve() -> None:
             task, folder = pickle.loads(request)
             task.run(caches.setdefault(folder, Cache(folder)), announce)
             reply(None)
-        except (Absent, DiskError) as error:
+        except (Absent, DiskError, Mismatch) as error:
             reply(error)
         except (Exception, SystemExit) as error:
             if os.environ.get("SLBENCH_DEBUG"):

@@ -1,17 +1,22 @@
 """The two kinds of work that a worker does. Each reads its inputs from a cache and writes one entry."""
 
+import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from slbench.cache import Cache
+from slbench.engine import machine
 from slbench.engine.features import Chunk, FeatureMaker, Labels
 from slbench.engine.fitting import predict_classes, predict_values
 from slbench.engine.splits import Split
 from slbench.engine.spotcheck import checked_output, checked_transform, count
+from slbench.errors import InputError
 from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Scaled, Step, Stored, steps, walk
 from slbench.plugin.target import Target
@@ -20,6 +25,8 @@ Blame = Literal["representation", "head"]
 
 # Imports and first downloads get their own time, so that a tight limit on fits does not end them.
 LOADING_SECONDS = 1800.0
+
+_checked: set[tuple[Any, ...]] = set()
 
 
 @dataclass(frozen=True)
@@ -33,11 +40,44 @@ class Phase:
 Announce = Callable[[Phase], None]
 
 
-def _load(target: Target, then: Phase, announce: Announce) -> None:
+class Mismatch(InputError):
+    """A stage's file or model is not the one that the run's cache keys stand for, so the run can't go on."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} It has changed during the run. Run again."
+
+
+def _load(component: Step | ResolvedHead, then: Phase, announce: Announce) -> None:
     announce(Phase(then.blame, LOADING_SECONDS))
-    target.check_unedited()
-    target.load()
+    component.target.check_unedited()
+    component.target.load()
+    if isinstance(component, Step):
+        _check_provenance(component)
     announce(then)
+
+
+def _check_provenance(step: Step) -> None:
+    """Hashing a file is slow, so it is done again only if a file that a parameter names has been written."""
+    state = (step.identity, *map(_written, step.params.values()))
+    if state in _checked:
+        return
+    try:
+        found = step.find_provenance()
+    except InputError as error:
+        raise Mismatch(str(error)) from None
+    for name in {**step.provenance, **found}:
+        here, planned = (json.dumps(facts.get(name), sort_keys=True) for facts in (found, step.provenance))
+        if here != planned:
+            raise Mismatch(f"{step.name} has the {name} {here[:80]}, not {planned[:80]}.")
+    _checked.add(state)
+
+
+def _written(value: Any) -> int | None:
+    """When the file that it names, or one in the folder that it names, was last written."""
+    with suppress(OSError, TypeError, ValueError, RuntimeError):  # it is no path
+        path = Path(value).expanduser()
+        return max(each.stat().st_mtime_ns for each in (path, *path.glob("*")))
+    return None
 
 
 class Failure(Exception):
@@ -67,7 +107,7 @@ class Freeze:
         return [self.step.target]
 
     def run(self, cache: Cache, announce: Announce) -> None:
-        _load(self.step.target, Phase("representation", self.limit), announce)
+        _load(self.step, Phase("representation", self.limit), announce)
         transformer = self.step.build()
         source: Chunk = cache[self.source]
         began = time.process_time()
@@ -87,6 +127,7 @@ class Outcome:
     width: int
     feature_seconds: dict[str, float]
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    device: str = "cpu"  # the head's
 
 
 @dataclass(frozen=True)
@@ -113,9 +154,9 @@ class Fit:
 
     def run(self, cache: Cache, announce: Announce) -> None:
         representing = Phase("representation", self.limits[0])
-        maker = FeatureMaker(cache, self.labels, self.split, lambda t: _load(t, representing, announce))
+        maker = FeatureMaker(cache, self.labels, self.split, lambda step: _load(step, representing, announce))
         features = maker.make(self.tree)
-        _load(self.head.target, Phase("head", self.limits[1]), announce)
+        _load(self.head, Phase("head", self.limits[1]), announce)
         rows, began = maker.rows, time.process_time()
         y = rows.y[maker.train]
         if rows.classes:
@@ -131,7 +172,21 @@ class Fit:
             # A trend in time may truly leave the range seen so far.
             predicted = predicted if rows.timed else predicted.astype(np.float64).clip(low, high)
         seconds, width = time.process_time() - began, features.train.shape[1]
-        cache[self.key] = Outcome(predicted, seconds, width, features.seconds, features.diagnostics)
+        device = _device(self.head.build(self.head.candidates[self.candidates[0]]))
+        cache[self.key] = Outcome(predicted, seconds, width, features.seconds, features.diagnostics, device)
+
+
+def _device(estimator: Any) -> str:
+    """Its own `used_device`, or else the accelerator that it was put on, if this machine has it."""
+    if hasattr(estimator, "used_device"):
+        return str(estimator.used_device)
+    params = (
+        estimator.get_params() if hasattr(estimator, "get_params") else getattr(estimator, "__dict__", {})
+    )
+    given = (str(value) for name, value in params.items() if name.rpartition("__")[2] == "device")
+    return next(
+        (name for name in given if machine.DEVICE.fullmatch(name) and machine.has_device(name)), "cpu"
+    )
 
 
 Task = Freeze | Fit

@@ -23,7 +23,8 @@ class Representation:
     The transformer may have three more methods:
 
     - `provenance() -> dict`: whatever decides the output beyond code and parameters, such as a model's
-      revision. It joins the cache key and the bundle. Called on every run, unfitted, so keep it light.
+      revision. It joins the cache key and the bundle. Called unfitted on every run, and in each worker,
+      where it must give the same. So keep it light.
     - `review(inputs) -> list[str]`: remarks for the user before the run, on a stage that reads the dataset.
     - `diagnostics(X, y) -> dict`: figures for the bundle, each a number, a text, a list of numbers, a mapping
       of names to numbers, or a mapping of names to curves `{"x": [...], "y": [...]}`. Called with the training
@@ -82,6 +83,8 @@ class Head:
     settings together. It returns a function from new rows to one array for each candidate: (rows,) values for
     regression; (rows, k) probabilities or decision values, largest for the predicted class, for classification.
 
+    One that may not use the `device` it is given says which it will use, unfitted, in `used_device`.
+
     Attributes:
         candidates: At most eight settings to tune over, as a grid or a list.
         cost: For estimates: seconds on one core to fit all candidates, given rows, columns and classes
@@ -122,7 +125,8 @@ class Dataset:
             frame. Without it, the files are read as tables and stacked.
         categorical: Columns that hold categories though they are stored as numbers.
         family: The name takes an argument, as in `openml:31`, which `load` receives first. The frame's `attrs`
-            may then give `target`, `task`, `credit` and `licence`.
+            may then give `target`, `task`, `credit` and `licence`. With `curated` False there, the table is
+            read and checked as a user's file is.
     """
 
     name: str

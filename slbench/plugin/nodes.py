@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from slbench.plugin.components import Params
+from slbench.plugin.library import as_json, blaming
 from slbench.plugin.target import Target
 
 
@@ -41,6 +42,12 @@ class Step:
 
     def build(self) -> Any:
         return self.target.build(self.params, task=self.task, device=self.device, keep_state=self.frozen)
+
+    def find_provenance(self) -> dict[str, Any]:
+        """As it is now, on this machine."""
+        if "provenance" not in self.methods:
+            return {}
+        return as_json(blaming(self.name, lambda: dict(self.build().provenance())))
 
 
 @dataclass(frozen=True)

@@ -191,9 +191,7 @@ class _Builder:
             width=declared.width and _as_set(declared.width, params),
             cost=declared.cost,
         )
-        provenance = {}
-        if "provenance" in outline.methods:
-            provenance = as_json(blaming(declared.name, lambda: dict(step.build().provenance())))
+        provenance = step.find_provenance()
         values = defaults | {name: self.library.fingerprint(value) for name, value in params.items()}
         task = step.task if outline.takes("task") else None
         flags = [step.frozen, step.supervised, task, step.device]

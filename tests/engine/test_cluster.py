@@ -3,12 +3,14 @@
 import json
 from contextlib import suppress
 
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
 from support.components import spec, specs
 from support.processes import finish, gone, scores, start, until
-from support.samples import ring
+from support.samples import films, ring
 
 PLUGIN = "from support.components import Columns\n\nclass Mine(Columns):\n    version = {}\n"
 
@@ -99,3 +101,43 @@ def test_a_worker_that_lacks_a_plugin_or_has_another_version_is_named(cluster, t
     status, out, _ = run(spec("Columns"), "Hanging", "--time-limit", 1, "--jobs", 1)
     assert status == 1
     assert "passed the time limit" in " ".join(out.split())
+
+
+def test_a_worker_with_another_file_or_no_such_device_stops_the_run_and_nothing_is_cached(cluster, tmp_path):
+    address, worker = cluster
+    worker("far", "--no-nanny")
+    table = ring()
+    table.to_parquet(tmp_path / "ring.parquet")
+    vectors = np.eye(2)[(table.y == "outer").to_numpy(int)]
+    np.save(tmp_path / "vectors.npy", vectors)
+    run = ["run", "precomputed[file=vectors.npy]", "--on", "ring.parquet", "--target", "y", "--json"]
+    run += ["--heads", spec("LeastSquares"), "--cluster", address]
+
+    def refusal(*more):
+        status, _, err = finish(start(*run, *more, cwd=tmp_path))
+        assert status == 2
+        assert err.splitlines()[-1].startswith("error: The Dask worker at tcp://127.0.0.1:")
+        return err.splitlines()[-1]
+
+    assert 'finds no file "vectors.npy"' in refusal()
+    np.save(tmp_path / "far" / "vectors.npy", vectors[::-1])
+    assert "precomputed has the sha256" in refusal()
+    np.save(tmp_path / "far" / "vectors.npy", vectors)
+    assert "has no cuda:99 device" in refusal("--device", "cuda:99")
+    assert [folds for folds, _ in scores(start(*run, cwd=tmp_path))] == [[1.0] * 5]
+
+
+def test_a_worker_with_another_revision_of_a_model_stops_the_run(cluster, tmp_path):
+    address, worker = cluster
+    worker("far", "--no-nanny", REVISION="newer")
+    (tmp_path / "mine.py").write_text(
+        "import os\nfrom support.components import Lengths\n\nclass Encoder(Lengths):\n"
+        "    def provenance(self):\n        return {'model': 'm', 'revision': os.environ['REVISION']}\n"
+    )
+    texts, labels = films()
+    pd.DataFrame({"text": texts, "y": labels}).to_parquet(tmp_path / "films.parquet")
+    run = ["run", "mine.py:Encoder", "--on", "films.parquet", "--target", "y", "--text", "text"]
+    run += ["--heads", spec("LeastSquares"), "--cluster", address]
+    status, _, err = finish(start(*run, cwd=tmp_path, REVISION="older"))
+    assert status == 2
+    assert 'Encoder has the revision "newer", not "older"' in err.splitlines()[-1]

@@ -7,13 +7,14 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import psutil
 import pytest
 
 import slbench
 from slbench.cache import Cache
 from slbench.engine import worker
-from support.components import spec, specs
+from support.components import LeastSquares, spec, specs
 from support.inline import InlineWorker
 from support.processes import environment, finish, gone, scores, start, until
 from support.samples import ring
@@ -193,3 +194,18 @@ def test_a_run_makes_again_what_another_process_prunes(inline, monkeypatch):
     texts = [f"kiwi {'banana ' * (n % 7)}fig{n}" for n in range(100)]
     labels = [n % 7 > 3 for n in range(100)]
     assert slbench.run(spec("MeanWord"), (texts, labels), heads=spec("LeastSquares")).complete
+
+
+def test_a_file_that_changes_during_the_run_stops_it(tmp_path):
+    path = tmp_path / "vectors.npy"
+    np.save(path, ring()[["a", "b"]])
+
+    class Overwriting(LeastSquares):
+        def fit(self, X, y):
+            np.save(path, np.ones((150, 2)))
+            return super().fit(X, y)
+
+    target = "slbench_tabular.precomputed:Precomputed"
+    reread = slbench.Representation("reread", target, on="source", params={"file": str(path)})
+    with pytest.raises(slbench.InputError, match=r"reread has the sha256 .* changed during the run"):
+        slbench.run(reread, ring(), target="y", heads=[Overwriting], jobs=1)

@@ -1,5 +1,5 @@
 from slbench.cache import Absent
-from slbench.engine.tasks import Failure, Phase
+from slbench.engine.tasks import Failure, Mismatch, Phase
 from slbench.errors import InputError, one_line
 
 
@@ -14,7 +14,7 @@ class InlineWorker:
         phases = [Phase("representation", 0)]
         try:
             task.run(self.cache, phases.append)
-        except Absent:
+        except (Absent, Mismatch):
             raise
         except Exception as error:
             raise Failure(phases[-1].blame, one_line(error), isinstance(error, InputError)) from error
