@@ -4,6 +4,7 @@ The client has no time-out, keeps its settings in globals, logs to the terminal 
 a process of its own, none of that reaches the caller. A failure's cause is the last line on stderr.
 """
 
+import hashlib
 import os
 import pickle
 import socket
@@ -15,6 +16,7 @@ import openml
 import pandas as pd
 import requests
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from requests.adapters import HTTPAdapter, Retry
 
 ELSEWHERE = "Try again later, or save the dataset as a file and run on that."
 
@@ -27,6 +29,22 @@ def limit_waiting(seconds: float) -> None:
         set_timeout(self, seconds if asked is None else min(asked, seconds))
 
     socket.socket.settimeout = bounded  # type: ignore[method-assign,assignment]
+
+
+def retry_when_busy() -> None:
+    """The client asks again only if an error page is not well-formed XML, and takes no session from outside."""
+    busy = (429, 500, 502, 503, 504)
+    retry = Retry(
+        3, connect=0, read=False, status_forcelist=busy, backoff_factor=1, respect_retry_after_header=False
+    )
+
+    class Session(requests.Session):
+        def __init__(self) -> None:
+            super().__init__()
+            for scheme in ("http://", "https://"):
+                self.mount(scheme, HTTPAdapter(max_retries=retry))
+
+    requests.Session = Session  # type: ignore[misc]
 
 
 def configure(settings: dict[str, Any] | None) -> None:
@@ -42,15 +60,33 @@ def configure(settings: dict[str, Any] | None) -> None:
 
 
 def fetch(identifier: int) -> pd.DataFrame:
-    dataset = openml.datasets.get_dataset(identifier)
-    if Path(openml.config.get_cache_directory(), "datasets", str(identifier), "dataset.arff").is_file():
-        os.environ["OPENML_SKIP_PARQUET"] = "true"  # Or the client goes back to the server on every run.
+    """The client keeps whatever arrived. So what can't be read is fetched anew, and then its ARFF copy."""
+    kept = Path(openml.config.get_cache_directory(), "datasets", str(identifier))
+    asked = os.environ.get("OPENML_SKIP_PARQUET", "false")
+    # With ARFF in its cache, the client would go back to the server for Parquet on every run.
+    for afresh, as_arff in ((False, (kept / "dataset.arff").is_file()), (True, False), (True, True)):
+        os.environ["OPENML_SKIP_PARQUET"] = "true" if as_arff else asked
+        try:
+            return read(openml.datasets.get_dataset(identifier, force_refresh_cache=afresh))
+        except (OSError, MemoryError, openml.exceptions.PyOpenMLError):  # no fault of the copy's
+            raise
+        except Exception as error:  # for bad Parquet, the client raises this very class
+            cause = error
+    sys.exit(f"its file can't be read ({type(cause).__name__}). {ELSEWHERE}")
+
+
+def read(dataset: openml.OpenMLDataset) -> pd.DataFrame:
     target = dataset.default_target_attribute
     if not target:
         sys.exit("it names no target. Save it as a file and give --target.")
     # The dense parser reads sparse rows too. The sparse one rounds to float32 and fails on pandas 3.
     dataset.format = "arff"
     table = pd.DataFrame(dataset.get_data(include_row_id=False, include_ignore_attribute=False)[0])
+    if dataset.data_file and dataset.md5_checksum:
+        # The client checks what arrives, but not what a kill or a full disk left of it. It writes in text mode.
+        content = Path(dataset.data_file).read_bytes().replace(os.linesep.encode(), b"\n")
+        if hashlib.md5(content, usedforsecurity=False).hexdigest() != dataset.md5_checksum:
+            raise ValueError("The cached ARFF file is damaged.")
     if target not in table.columns:
         sys.exit(f'its target, "{target}", is not one column. Save it as a file and give --target.')
     table = pd.DataFrame({name: as_either_copy_has_it(column) for name, column in table.items()})
@@ -58,8 +94,9 @@ def fetch(identifier: int) -> pd.DataFrame:
     table.attrs = {
         "target": target,
         "task": "regression" if is_numeric_dtype(table[target]) else "classification",
-        "credit": ", ".join([*creators, f'OpenML dataset {identifier} ("{dataset.name}")']),
+        "credit": ", ".join([*creators, f'OpenML dataset {dataset.id} ("{dataset.name}")']),
         "licence": dataset.licence or "none stated",
+        "curated": False,
     }
     return table
 
@@ -75,6 +112,7 @@ def main() -> None:
     identifier, silence_seconds, settings = pickle.load(sys.stdin.buffer)
     reply, sys.stdout = sys.stdout.buffer, sys.stderr
     limit_waiting(silence_seconds)
+    retry_when_busy()
     configure(settings)
     try:
         pickle.dump(fetch(identifier), reply)
@@ -83,7 +121,7 @@ def main() -> None:
         sys.exit(f'OpenML says "{said}". Check the ID.')
     except openml.exceptions.OpenMLHashException:
         sys.exit(f"its file arrived with the wrong checksum. {ELSEWHERE}")
-    except openml.exceptions.OpenMLServerError:
+    except (openml.exceptions.OpenMLServerError, requests.exceptions.RetryError):
         sys.exit(f"the server answered with an error. {ELSEWHERE}")
     except requests.Timeout:
         sys.exit(f"no answer in {silence_seconds} s. {ELSEWHERE}")

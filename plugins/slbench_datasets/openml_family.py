@@ -14,7 +14,7 @@ SILENCE_SECONDS = 30
 
 
 def load(identifier: str) -> pd.DataFrame:
-    """The dataset with this ID. Its `attrs` give the target, task, credit and licence."""
+    """The dataset with this ID. Its `attrs` give the target, task, credit and licence. It is not curated."""
     if not re.fullmatch(r"[0-9]{1,9}", identifier):
         raise slbench.InputError(
             f'"{identifier}" is not an OpenML data ID. Give its number, as in openml:31.'

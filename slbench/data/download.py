@@ -10,10 +10,12 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from slbench.errors import InputError
+from slbench.files import replacing
 from slbench.home import home
 from slbench.plugin.components import File
 
 SILENCE_SECONDS = 30
+RETRIES = 3
 # Reading every large file in a data folder could take hours, so those are recognised by name alone.
 LARGEST_RENAMED_BYTES = 64 * 2**20
 
@@ -34,7 +36,9 @@ def obtain(file: File) -> Path:
         kept.parent.mkdir(parents=True, exist_ok=True)
         if renamed := _first_match(_small_files(kept.suffix), file):
             # The copy has the extension that readers go by, and spares the next run this search.
-            return shutil.copyfile(renamed, kept)
+            with replacing(kept) as draft:
+                shutil.copyfile(renamed, draft)
+            return kept
     except OSError as error:
         raise InputError(f"Can't write to {kept.parent} ({error.strerror}). Set SLBENCH_HOME.") from error
     return _download(file, kept)
@@ -77,9 +81,12 @@ def _download(file: File, destination: Path) -> Path:
     import requests
 
     pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(timeout=SILENCE_SECONDS)
+    name = destination.name
+    source = pooch.Pooch(
+        destination.parent, "", {name: file.sha256}, {name: file.url}, retry_if_failed=RETRIES
+    )
     try:
-        pooch.retrieve(file.url, file.sha256, destination.name, destination.parent, downloader=downloader)
+        source.fetch(name, downloader=pooch.HTTPDownloader(timeout=SILENCE_SECONDS))
     except requests.HTTPError as error:
         cause = "refused" if error.response is None else f"HTTP {error.response.status_code}"
     except requests.Timeout:

@@ -43,6 +43,12 @@ def test_a_damaged_download_is_fetched_again(file):
     assert obtain(file).read_bytes() == BODY
 
 
+def test_a_busy_server_is_asked_again(site, file):
+    site.first["/files/my.table.csv"] = [Reply(status=503)]
+    assert obtain(file).read_bytes() == BODY
+    assert len(site.requested) == 2
+
+
 def test_a_file_is_found_by_checksum_under_any_name(site, file, offered):
     (offered / "my.table.csv").write_bytes(b"a namesake with other bytes")
     (offered / "download (1)").write_bytes(BODY)
@@ -78,6 +84,7 @@ def test_large_files_under_other_names_are_not_read(site, file, offered, monkeyp
 )
 def test_a_failure_is_one_line_that_names_the_file(site, file, scratch_home, monkeypatch, reply, cause):
     monkeypatch.setattr(download, "SILENCE_SECONDS", 0.2 if reply.hang else 30)
+    monkeypatch.setattr(download, "RETRIES", 0)
     site.replies["/files/my.table.csv"] = reply
     with pytest.raises(slbench.InputError, match=rf"^[^\n]*my.table.csv \(.*{cause}.*SLBENCH_DATA[^\n]*$"):
         obtain(file)

@@ -6,12 +6,16 @@ import re
 import sys
 
 import arff
+import numpy as np
 import pandas as pd
 import pytest
 
 import slbench
 from slbench.data.fingerprint import data_fingerprint
+from slbench.data.model import Roles
 from slbench.data.pinned import load_pinned
+from slbench.data.prepare import prepare
+from slbench.data.read import read_table
 from slbench_datasets import openml_family, slbench_datasets
 from support.loopback import Reply, serve
 
@@ -111,6 +115,69 @@ def test_sparse_arff_with_flags_and_gaps_has_the_parquets_fingerprint(publish):
     from_parquet, from_arff = load_pinned(OPENML, "30"), load_pinned(OPENML, "31")
     assert from_parquet.frame.shape == (60, 3)
     assert data_fingerprint(from_parquet) == data_fingerprint(from_arff)
+
+
+def reviews():
+    """A row counter, a text that tells the class, numbers stored as strings, and nominal codes."""
+    random = np.random.RandomState(0)
+    labels = random.choice(["bad", "good"], 120)
+    rows = [
+        [row, f"a {label} film, says viewer {row}", f"{random.normal():.3f}", str(row % 3), str(label)]
+        for row, label in enumerate(labels)
+    ]
+    kinds = {"n": "NUMERIC", "review": "STRING", "price": "STRING", "zone": ["0", "1", "2"]}
+    attributes = [*kinds.items(), ("class", ["bad", "good"])]
+    return {"relation": "reviews", "attributes": attributes, "data": rows}
+
+
+@pytest.mark.parametrize("copy", ["arff", "parquet"])
+def test_a_table_is_read_as_the_same_file_is_by_its_path(publish, tmp_path, copy):
+    content, path = reviews(), tmp_path / "reviews.arff"
+    path.write_text(arff.dumps(content))
+    table = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
+    parquet = table.astype({"zone": "category", "class": "category"}).to_parquet()
+    publish(7, *((path.read_bytes(), None) if copy == "arff" else (None, parquet)))
+    data = load_pinned(OPENML, "7")
+    assert data.frame.dtypes.astype(str).to_dict() == {
+        "review": "str",
+        "price": "float64",
+        "zone": "category",
+    }
+    by_path = prepare(read_table(path), Roles(target="class"), "reviews")
+    assert data_fingerprint(data) == data_fingerprint(by_path)
+
+
+def test_the_first_reading_is_kept_for_stored_suites(publish):
+    publish(7, arff.dumps(reviews()).encode())
+    data = load_pinned(OPENML, "7", version=1)
+    assert data.frame.dtypes.astype(str).tolist() == ["float64", "category", "category", "category"]
+    assert data_fingerprint(data).startswith("000c13810cc2")  # as 0.2.0 gives it
+
+
+def test_a_bad_parquet_reply_is_not_kept(site, publish, recorded):
+    parquet = (recorded / "test-server/data/30/dataset_30.pq").read_bytes()
+    publish(30, None, b"<html>Back soon</html>", default_target_attribute="Shell_weight")
+    with pytest.raises(slbench.InputError, match="Try again later"):
+        load_pinned(OPENML, "30")
+    publish(30, None, parquet, default_target_attribute="Shell_weight")
+    assert len(load_pinned(OPENML, "30")) == 4177
+
+
+def test_arff_serves_when_parquet_is_bad_and_a_copy_cut_short_is_fetched_again(
+    publish, recorded, scratch_home
+):
+    publish(61, (recorded / "data/61/dataset.arff").read_bytes(), b"PAR1 and no more")
+    assert len(load_pinned(OPENML, "61")) == 150
+    (kept,) = scratch_home.rglob("dataset.arff")
+    kept.write_text("".join(kept.read_text().splitlines(keepends=True)[:-40]))
+    assert len(load_pinned(OPENML, "61")) == 150
+
+
+def test_a_busy_server_is_asked_again(site, publish, recorded):
+    publish(61, (recorded / "data/61/dataset.arff").read_bytes())
+    for path in ("/api/v1/xml/data/61", "/arff/61"):
+        site.first[path] = [Reply(b"<html><body>Service unavailable</body></html>", 503), Reply(status=429)]
+    assert len(load_pinned(OPENML, "61")) == 150
 
 
 def test_an_unknown_id_is_one_line(site, recorded):

@@ -16,11 +16,15 @@ class Reply:
 
 @dataclass
 class Site:
-    """`replies` is by path, with or without the query. Any other path gets `otherwise`."""
+    """`replies` is by path, with or without the query. Any other path gets `otherwise`.
+
+    `first` holds, by path, a list of replies that are each given once before the usual one.
+    """
 
     url: str = ""
     replies: dict = field(default_factory=dict)
     otherwise: Reply = field(default_factory=lambda: Reply(b"Not found", 404))
+    first: dict = field(default_factory=dict)
     requested: list = field(default_factory=list)
 
 
@@ -32,6 +36,8 @@ def serve():
         def do_GET(self):
             site.requested.append(self.path)
             reply = site.replies.get(self.path) or site.replies.get(self.path.split("?")[0], site.otherwise)
+            if waiting := site.first.get(self.path):
+                reply = waiting.pop(0)
             if reply.hang:
                 closing.wait()
                 return
