@@ -6,6 +6,7 @@ from pathlib import Path
 from string import Template
 
 from slbench.errors import InputError
+from slbench.files import replacing_folder
 from slbench.plugin.discovery import INPUTS, installed
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -51,8 +52,9 @@ def write_package(name: str, kind: str, parent: Path) -> Path:
         f"{package}/__init__.py": f"{kind}_hook.py",
         f"{package}/{kind}.py": f"{kind}.py",
     }
-    for path, template in files.items():
-        text = (_TEMPLATES / f"{template}.tmpl").read_text(encoding="utf-8")
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(Template(text).substitute(values), encoding="utf-8")
+    with replacing_folder(folder, replace=False) as draft:
+        for path, template in files.items():
+            text = (_TEMPLATES / f"{template}.tmpl").read_text(encoding="utf-8")
+            (draft / path).parent.mkdir(parents=True, exist_ok=True)
+            (draft / path).write_text(Template(text).substitute(values), encoding="utf-8")
     return folder

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slbench.errors import InputError
+from slbench.files import finish_replacing
 from slbench.registry import REGISTRY, Suite, read_suite, suite_files
-from slbench.results.layout import check_replaceable, slug, visible
+from slbench.results.layout import check_replaceable, slug, visible, write_text
 
 if TYPE_CHECKING:
     from slbench.results.bundle import Bundle
@@ -64,6 +65,7 @@ class Board:
             if suite.is_symlink():
                 found.append(Path(suite.path))
             else:
+                finish_replacing(Path(suite.path))
                 found += [Path(entry.path) for entry in visible(Path(suite.path))]
         return found
 
@@ -99,6 +101,7 @@ def check_submittable(board: Place, suite: Suite, representation: str, replace: 
     folder = board.entry_folder(suite.label, representation)
     if any(path.is_symlink() for path in (folder, *folder.parents[:2])):
         raise InputError(f"{folder} lies behind a symbolic link. Remove the link.")
+    finish_replacing(folder.parent)
     check_replaceable(folder)
     if folder.exists() and not replace:
         raise _taken(representation, folder)
@@ -159,6 +162,6 @@ def _adopt(suite: Suite, folder: Path) -> None:
             member["file"] = Path(os.path.relpath(data, folder) if same_disk else data).as_posix()
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / f"{slug(suite.label)}.toml"
-    if target.exists():
+    if target.exists() and target.stat().st_size:
         raise InputError(f"{target} is in the way of the suite {suite.label}. Rename it.")
-    target.write_text(tomlkit.dumps(document), encoding="utf-8")
+    write_text(target, tomlkit.dumps(document))

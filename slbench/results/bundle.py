@@ -3,8 +3,6 @@
 import hashlib
 import json
 import os
-import secrets
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from slbench.errors import InputError, one_line
+from slbench.files import replacing_folder
 from slbench.results.layout import MANIFEST, cell_file, check_replaceable, visible, write_text
 from slbench.results.parquet import read_predictions, write_predictions
 from slbench.results.schema import FORMAT, Manifest
@@ -37,25 +36,11 @@ def write_manifest(manifest: Manifest, folder: Path) -> None:
 def write_bundle(bundle: Bundle, folder: Path, replace: bool = True) -> None:
     """Write the whole bundle or none of it. Without `replace`, a folder in the way raises FileExistsError."""
     check_replaceable(folder)
-    draft, old = (folder.with_name(f".{state}-{secrets.token_hex(6)}") for state in ("draft", "old"))
-    draft.mkdir(parents=True)
-    try:
+    with replacing_folder(folder, replace) as draft:
         for position, cell in enumerate(bundle.manifest.cells):
             if cell.dataset in bundle.predictions:
                 write_predictions(bundle.predictions[cell.dataset], draft / cell_file(position))
         write_manifest(bundle.manifest, draft)
-        if replace and folder.exists():
-            folder.rename(old)
-        draft.rename(folder)
-    except BaseException as error:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
-        elif isinstance(error, OSError) and not replace and folder.exists():
-            raise FileExistsError(folder) from error
-        raise
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    shutil.rmtree(old, ignore_errors=True)
 
 
 def read_bundle(folder: Path) -> Bundle:
