@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import os
+import sys
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,6 +28,7 @@ _SEALED: dict[str, Any] = {
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
+    "custom_user_agent": "slbench",  # connections with equal settings would share the open file
 }
 
 
@@ -53,16 +56,15 @@ def connect(write: bool = False) -> Iterator[Connection]:
 
 def recovering(work: Callable[[], T]) -> T:
     """Do `work`, which syncs and then reads. If the database fails it, do it again on a new one."""
-    try:
+    with suppress(duckdb.Error, Outdated, UnicodeDecodeError):
         return work()
-    except (duckdb.Error, Outdated, UnicodeDecodeError) as error:
-        if "lock on file" in str(error) or "used by another process" in str(error):
-            raise InputError(f"Another program has {path()} open. Close it and try again.") from error
     with _locked():
+        if _in_use():
+            raise InputError(f"{path()} is open in another DuckDB connection. Close it and try again.")
         _delete()
     try:
         return work()
-    except duckdb.IOException as error:
+    except duckdb.Error as error:
         raise InputError(f"Can't write {path()}: {one_line(error)}") from error
 
 
@@ -113,6 +115,25 @@ def _locked() -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _in_use() -> bool:
+    """Whether any other connection has the file, in this process or another."""
+    try:
+        duckdb.connect(path(), config=_SEALED).close()
+    except (duckdb.ConnectionException, duckdb.ResourceInUseException):
+        return True
+    except (duckdb.Error, UnicodeDecodeError):
+        # DuckDB raises the same class for another process's lock as for damage, so the system is asked.
+        try:
+            with path().open("r+b") as file:  # Windows refuses this already
+                if sys.platform != "win32":
+                    os.lockf(file.fileno(), os.F_TLOCK, 0)
+        except (BlockingIOError, PermissionError):
+            return os.access(path(), os.W_OK)
+        except FileNotFoundError:
+            pass
+    return False
 
 
 def _create() -> None:

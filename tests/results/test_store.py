@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import replace
 
 import duckdb
@@ -98,6 +99,47 @@ def test_a_lost_damaged_or_outdated_database_is_rebuilt(board, harm):
     before = read_leaderboard(board)
     harm(database.path())
     assert read_leaderboard(board) == before
+
+
+@contextmanager
+def open_here(path, read_only):
+    with duckdb.connect(path, read_only=read_only):
+        yield
+
+
+@contextmanager
+def attached_here(path, read_only):
+    with duckdb.connect() as connection:
+        connection.execute(f"ATTACH '{path}' (READ_ONLY {read_only})")
+        yield
+
+
+@contextmanager
+def open_elsewhere(path, read_only):
+    code = (
+        f"import duckdb; held = duckdb.connect({str(path)!r}, {read_only}); print(flush=True); open(0).read()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as other:
+        assert other.stdout.readline()
+        yield
+
+
+@pytest.mark.parametrize("hold", [open_here, attached_here, open_elsewhere])
+@pytest.mark.parametrize(("read_only", "outdated"), [(False, False), (True, False), (True, True)])
+def test_a_database_in_use_is_never_deleted(board, hold, read_only, outdated):
+    read_leaderboard(board)
+    with duckdb.connect(database.path()) as connection:
+        connection.execute("CREATE TABLE mine AS SELECT 7")
+    if outdated:
+        outdate(database.path())
+    add_submission(board, make_bundle("pca", (0.8, 0.8)))
+    with hold(database.path(), read_only), pytest.raises(InputError, match=r"is open .* Close"):
+        read_leaderboard(board)
+    with duckdb.connect(database.path()) as connection:
+        assert connection.execute("FROM mine").fetchall() == [(7,)]
+    assert len(read_leaderboard(board).rankings[0].standings) == 3
 
 
 def test_a_repeated_run_adds_nothing(scratch_home):
