@@ -25,7 +25,10 @@ class Compared:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`figures` holds, by dataset and then under None for their mean, a figure for each of `names`."""
+    """`figures` holds, by dataset and then under None for their mean, a figure for each of `names`.
+
+    `entries` and `states` say what each name stands for.
+    """
 
     suite: str | None
     side: str
@@ -33,6 +36,8 @@ class Comparison:
     metrics: dict[str, str]
     figures: dict[str | None, list[Compared]]
     left_out: Sequence[str]
+    entries: Sequence[Entry]
+    states: Sequence[str]
 
 
 def line_ups(meanings: Sequence[Sequence[Entry]]) -> list[list[Entry]]:
@@ -97,7 +102,10 @@ def compare(entries: Sequence[Entry], side: str = "linear") -> Comparison:
     names = [e.address if specs.count(e.representation) > 1 else e.representation for e in entries]
     left_out = sorted({cell.dataset for manifest in manifests for cell in manifest.cells} - metrics.keys())
     suite = entries[0].suite if len({entry.suite for entry in entries}) == 1 else None
-    return Comparison(suite, side, names, metrics, figures, left_out)
+    states = [
+        e.state if m.status == "complete" else m.status for e, m in zip(entries, manifests, strict=True)
+    ]
+    return Comparison(suite, side, names, metrics, figures, left_out, entries, states)
 
 
 def _folds(cell: Cell, side: str) -> list[float]:

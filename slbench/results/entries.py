@@ -75,14 +75,18 @@ def find_entries(name: str, board: Board, suite: str | None = None) -> list[Entr
     known = [entry for entry in known if suite is None or names_suite(suite, entry.suite or "")]
     prefix, _, rest = name.partition("/")
     spellings = {name, spelled(name), f"{prefix}/{spelled(rest)}"}
-    if found := [entry for entry in known if spellings & _names(entry)]:
+    found = [entry for entry in known if spellings & _names(entry)]
+    if left_out := _left_out(name, board, suite):
+        # No kept run or public entry may pass for it.
+        if own := [entry for entry in found if entry.run and not entry.public]:
+            return own
+        runs = [entry.name for entry in found if not entry.run]
+        instead = f" Submit it again with --replace, or name the kept run {runs[0]}." if runs else ""
+        raise InputError(f"{left_out['path']} is left out: {left_out['problem']}{instead}")
+    if found:
         return found
     if suite is not None:
         check_suite(board, suite)
-    query = f"FROM problems WHERE board = {literal(store.key(board))}"
-    for left_out in store.read(board, lambda db: select(db, query)):
-        if Path(left_out["path"]).name in (name, slug(spelled(name)), slug(spelled(rest))):
-            raise InputError(f"{left_out['path']} is left out: {left_out['problem']}")
     if not known:
         raise InputError(f'No entry "{name}": there are no results here yet. Name a board with --board.')
     raise unknown("entry", name, [entry.name if entry.run else entry.representation for entry in known])
@@ -99,6 +103,21 @@ def find_entry(name: str, board: Board, suite: str | None = None) -> Entry:
             f'"{name}" is in several suites. Choose from: {", ".join(e.address for e in entries)}.'
         )
     return entries[0]
+
+
+def _left_out(name: str, board: Board, suite: str | None) -> Row | None:
+    """A submission of this name that does not rank, with its `path` and `problem`."""
+    query = f"FROM runs WHERE board = {literal(store.key(board))} AND problem IS NOT NULL ORDER BY path"
+    prefix, _, rest = name.partition("/")
+    labels = {slug(label): label for label in board.suites()[0]}
+    for row in store.read(board, lambda db: select(db, query)):
+        folder = Path(row["path"]).parent.name
+        label = labels.get(folder, folder)
+        specs = [name, rest] if names_suite(prefix, label) else [name]
+        named = any(row["entry"] in (spec, slug(spelled(spec))) for spec in specs)
+        if named and (suite is None or names_suite(suite, label)):
+            return row
+    return None
 
 
 def _is_bundle(folder: Path) -> bool:

@@ -76,7 +76,8 @@ def test_compare_pairs_board_entries_runs_and_paths_alike(output, board):
     )
     assert row["score_sd"] == pytest.approx(statistics.stdev(S3M.manifest.cells[1].heads["ridge"].folds))
     path = board / "submissions" / "lab@1" / "raw" / "bundle.json"
-    assert json.loads(output("compare", path, save_run(S3M).name, "--format", "json")) == rows
+    unverified = json.loads(output("compare", path, save_run(S3M).name, "--format", "json"))
+    assert unverified == [row | {"state": "not verified"} for row in rows] != rows
     assert output("compare", "raw", SPEC, "--format", "latex").count(r"\bottomrule") == 2
 
 
@@ -119,6 +120,33 @@ def test_what_is_left_out_is_refused_with_its_cause(output, board):
     (board / "suites" / "other.toml").write_text("datasets = [{name = 'pets', traget = 'y'}]")
     with pytest.raises(InputError, match=r'other\.toml is left out: No key "traget"'):
         output("leaderboard", "other")
+
+
+def test_no_kept_run_stands_in_for_a_submission_that_is_left_out(output, board):
+    kept = save_run(make_bundle("raw", (0.99, 0.99), about={"suite": None}))
+    (board / "submissions" / "lab@1" / "raw" / "cell-01.parquet").unlink()
+    for command_line in (["compare", SPEC, "raw"], ["compare", "raw", SPEC], ["show", "raw"]):
+        with pytest.raises(InputError, match=f"lab@1/raw is left out: .*missing.*{kept.name}"):
+            output(*command_line)
+    assert "raw (run)" in output("compare", SPEC, kept.name)
+
+
+def test_what_is_left_out_of_one_suite_hides_nothing_of_another(output, board):
+    (board / "submissions" / "other@1" / "mine").mkdir(parents=True)
+    save_run(make_bundle("mine"))
+    assert "not verified" in output("show", "lab/mine")
+    assert "not verified" in output("show", "mine", "--suite", "lab")
+
+
+@pytest.mark.parametrize(("status", "state"), [("complete", "not verified"), ("incomplete", "incomplete")])
+def test_compare_marks_a_kept_run(output, status, state):
+    kept = save_run(make_bundle("mine", about={"suite": None, "status": status}))
+    for format in ("table", "markdown"):
+        shown = " ".join(output("compare", "raw", "mine", "--format", format).split())
+        assert "mine (run)" in shown and "raw (run)" not in shown
+        assert f"Not from the board: {kept.name} ({state})." in shown
+    rows = json.loads(output("compare", "raw", "mine", "--format", "json"))
+    assert {row["entry"]: row["state"] for row in rows} == {"raw": "consistent", "mine": state}
 
 
 def test_show(output):
