@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import slbench
-from slbench_text.hub import module_folders, needed_files, read_json, snapshot
+from slbench_text.hub import may_lack_modules, module_folders, needed_files, read_json, snapshot
 
 Stamp = tuple[str, int, int]
 
@@ -25,6 +25,10 @@ class Checkpoint:
     @property
     def revision(self) -> str:
         return self.commit or _content_hash(self.folder, self.stamps)
+
+    @property
+    def may_lack_modules(self) -> bool:
+        return self.commit is not None and may_lack_modules(self.name, self.commit)
 
     @property
     def default_prompt(self) -> str:

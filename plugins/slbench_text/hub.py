@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -44,9 +43,9 @@ def snapshot(repository: str, revision: str | None) -> Path:
     from huggingface_hub import errors
 
     try:
-        if (folder := _cached(repository, revision)) and may_lack_modules(repository, folder.name):
-            _ask_for_modules(repository, folder.name)
-            folder = _cached(repository, revision)
+        folder = _cached(repository, revision)
+        if folder and may_lack_modules(repository, folder.name) and _hub_has_modules(repository, folder.name):
+            folder = None
         return folder or _download(repository, revision)
     except errors.RevisionNotFoundError as error:
         raise slbench.InputError(f'Model "{repository}" has no revision "{revision}".') from error
@@ -75,12 +74,14 @@ def may_lack_modules(repository: str, commit: str) -> bool:
 
 
 @cache
-def _ask_for_modules(repository: str, commit: str) -> None:
-    """Once. With no such file, or no network, the model is a plain transformer, as to sentence-transformers."""
-    from huggingface_hub import hf_hub_download
+def _hub_has_modules(repository: str, commit: str) -> bool:
+    """One request, with no retries. Offline, the model is a plain transformer, as to sentence-transformers."""
+    from huggingface_hub import file_exists
 
-    with suppress(Exception):  # The client's errors change with its version.
-        hf_hub_download(repository, "modules.json", revision=commit)
+    try:
+        return file_exists(repository, "modules.json", revision=commit)
+    except Exception:  # The client's errors change with its version.
+        return False
 
 
 def _cached(repository: str, revision: str | None) -> Path | None:

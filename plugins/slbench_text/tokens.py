@@ -9,7 +9,6 @@ import numpy as np
 
 import slbench
 from slbench_text.checkpoint import Checkpoint, locate
-from slbench_text.hub import may_lack_modules
 from slbench_text.plain_bert import plain_bert
 from slbench_text.ragged import TokenArray, with_sentence
 from slbench_text.stage import Stage, require_count
@@ -63,7 +62,7 @@ class Tokens(Stage):
             "precision": self.precision,
             "width": checkpoint.config.get("hidden_size"),
         }
-        if checkpoint.commit and may_lack_modules(checkpoint.name, checkpoint.commit):
+        if checkpoint.may_lack_modules:
             facts["modules"] = "none found"  # the same commit gives other values once they are fetched
         return facts
 
@@ -81,6 +80,11 @@ class Tokens(Stage):
             if unknown > MOSTLY:
                 raise slbench.InputError(f"{fact} Use {other}.")
             remarks.append(f"{fact} Try {other}.")
+        if checkpoint.may_lack_modules:
+            remarks.append(
+                f'The cached model "{checkpoint.name}" has no modules.json, so it gets the default pooling. '
+                "Run once online to fetch its own, if it has any."
+            )
         lengths = vocabulary.token_counts([prompt + text for text in texts])
         if len(cut := lengths[lengths > max_length]):
             advice = "" if max_length == self._limit(checkpoint) else " Raise max_length to read more."

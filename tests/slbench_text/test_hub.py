@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import subprocess
 import sys
 
@@ -118,3 +119,10 @@ def test_a_cached_model_works_when_the_hub_does_not(cached_by_transformers, hub)
 def test_a_cached_model_gets_its_own_pooling_where_the_hub_has_one(cached_by_transformers):
     assert revision_of("lab/e5-tiny") == COMMIT
     assert (cached_by_transformers / "1_Pooling" / "config.json").is_file()
+
+
+def test_the_run_says_when_a_models_own_pooling_could_not_be_fetched(cached_by_transformers, small_bert, hub):
+    shutil.copy(small_bert / "tokenizer.json", cached_by_transformers)
+    hub.replies.clear()
+    code = "from slbench_text.tokens import Tokens; print(Tokens('lab/e5-tiny').review(['fine']))"
+    assert "gets the default pooling" in subprocess.check_output([sys.executable, "-c", code], text=True)
