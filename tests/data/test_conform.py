@@ -230,7 +230,7 @@ def test_a_file_with_semicolons_has_decimal_commas(tmp_path):
 
 
 def test_small_whole_numbers_take_the_mark_of_the_other_columns():
-    _, schema = fitted(pd.DataFrame({"income": COLUMNS["income"], "count": [1.0, 2, 3] * 20}))
+    _, schema = fitted(pd.DataFrame({"income": COLUMNS["income"], "count": [1.0, 200, 900] * 20}))
     assert read(schema, [{"income": "1", "count": "1.234"}])["count"].tolist() == [1234]
 
 
