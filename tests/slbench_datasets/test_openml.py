@@ -95,7 +95,7 @@ def test_sparse_arff_with_flags_and_gaps_has_the_parquets_fingerprint(publish):
     nominal = {"class": ["a", "b"], "flag": ["False", "True"], "colour": ["red", "1"]}
     table = pd.DataFrame(
         {
-            "size": [0, 0.1, None, 1 / 3, 7] * 12,
+            "size": [0, 0.1, None, 1 / 3, 0.7] * 12,
             "flag": [False, True, True, False] * 15,
             "colour": pd.Categorical(["red", "1", None] * 20),
             "class": pd.Categorical(["a", "b"] * 30),
