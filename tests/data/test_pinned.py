@@ -92,3 +92,14 @@ def test_a_family_takes_its_target_from_the_frame(tmp_path):
 def test_a_bad_declaration_is_an_input_error(dataset, argument, message):
     with pytest.raises(slbench.InputError, match=message):
         load_pinned(dataset, argument)
+
+
+def test_every_row_of_a_pinned_file_is_data(pin):
+    table = pd.DataFrame(
+        {"y": ["good", "poor"] * 20 + ["average"] * 5, "x": [row * 1.25 for row in range(45)]}
+    )
+    table.loc[45] = ["good", table["x"].sum()]
+    table.loc[0, "x"] = None
+    files = pin(table[:41], table[41:])
+    data = load_pinned(slbench.Dataset("toy", target="y", files=files))
+    assert [data.classes[label] for label in data.y] == table["y"].tolist()

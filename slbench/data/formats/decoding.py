@@ -28,6 +28,7 @@ _FOREIGN_WORDS = re.compile(
     rb"[^,;\0-\x1f]*"
 )
 _HELD_UNCOUNTED = 2**28
+_BYTES_PER_CELL, _BYTES_PER_ROW = 8, 64
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,13 @@ def _content(path: Path, options: ReadOptions) -> bytes:
     if (compression := COMPRESSIONS.get(path.suffix.lower())) is None:
         return path.read_bytes()
     # A large file is measured before it is held, so that refusing it takes no memory.
-    blocks, size = [], 0
+    blocks, size, parsed = [], 0, 0
     with pa.input_stream(path, compression) as stream:
         while block := stream.read(2**22):
             size += len(block)
             limits.check_bytes(size, limits.MAX_BYTES)
-            limits.check_growth(size, options.room)
+            parsed += _BYTES_PER_CELL * sum(map(block.count, b",;|\t")) + _BYTES_PER_ROW * block.count(b"\n")
+            limits.check_growth(max(size, parsed), options.room)
             if size <= _HELD_UNCOUNTED:
                 blocks.append(block)
     if size <= _HELD_UNCOUNTED:
@@ -105,7 +107,8 @@ def _encoding(content: bytes) -> str:
             return encoding
     if best is None:
         raise InputError("It is not text in a known encoding. Name one with --encoding.")
-    as_best, as_western = (shown(words[0].decode(encoding, "replace"), 20) for encoding in (best, "cp1252"))
+    word = min(words, key=lambda word: word.decode(best, "replace") == word.decode("cp1252", "replace"))
+    as_best, as_western = (shown(word.decode(encoding, "replace"), 40) for encoding in (best, "cp1252"))
     raise InputError(
         f'It is not text in UTF-8. Name its encoding: --encoding {best} gives "{as_best}", '
         f'and --encoding cp1252 gives "{as_western}".'

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slbench.data import limits
 from slbench.data.formats import ReadOptions
 from slbench.data.formats.decoding import Text, decode
 from slbench.data.formats.grid import Grid, table_in
@@ -26,7 +25,6 @@ def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
     text = decode(path, options)
     previous = csv.field_size_limit(_LONGEST_CELL)
     try:
-        _check_rows(text)
         separator = _separator(text, starts_with_header=options.plain and not options.no_header)
         grid = _grid(text, separator)
     finally:
@@ -37,18 +35,6 @@ def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
 
 def _reader(text: Text, separator: str, **dialect: Any) -> Any:
     return csv.reader(text.lines(), delimiter=separator, skipinitialspace=True, **dialect)
-
-
-def _check_rows(text: Text) -> None:
-    """Counting line ends is a hundred times faster than parsing. Those within quotes end no row."""
-    for end in b"\n\r":
-        if text.utf8.count(end) > limits.MAX_ROWS:
-            rows, quoted = 0, False
-            for start in range(0, len(text.utf8), 2**22):
-                block = np.frombuffer(text.utf8[start : start + 2**22], np.uint8)
-                within = np.logical_xor.accumulate(block == ord('"')) ^ quoted
-                rows, quoted = rows + np.count_nonzero((block == end) & ~within), within[-1]
-                limits.check_shape(int(rows), 1)
 
 
 def _separator(text: Text, starts_with_header: bool) -> str:

@@ -102,7 +102,7 @@ def _is_sequence(values: np.ndarray) -> bool:
         if not steps.shape[1] or not steps[0].all():
             return False
         ordered = (np.sign(steps) == np.sign(steps[0, 0])).all(axis=1)
-        even = np.isclose(steps, steps[0, 0] if steps.shape[1] > 1 else 1).all(axis=1)
+        even = np.asarray(np.isclose(steps, steps[0, 0] if steps.shape[1] > 1 else 1).all(axis=1))
     return bool(
         (ordered[0] and ordered[1:].mean() < 0.002 and steps.shape[1] > 3)
         or (even[0] and even[1:].mean() < 0.02)

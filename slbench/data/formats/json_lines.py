@@ -21,7 +21,6 @@ from slbench.errors import InputError
 def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
     """A row for each record. Nested objects give columns named like `user.age`."""
     text = decode(path, options)
-    limits.check_shape(text.utf8.count(b"}\n{"), 1)
     numbers: list[int] = []
     columns: dict[str, list[Any]] = {}
     for row, (number, record) in enumerate(_records(text)):

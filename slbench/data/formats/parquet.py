@@ -27,6 +27,8 @@ def read_parquet(path: Path, options: ReadOptions) -> pd.DataFrame:
         limits.check_growth(_size_when_read(path, file.metadata, options.room), options.room)
         table = file.read()
     recorded = table.schema.metadata or {}
+    if options.version < 2:
+        table = pa.table(list(map(_as_stored, table.columns)), table.schema.names)
     while (flat := table.flatten()).schema.names != table.schema.names:
         table = flat
     table = table.select(
@@ -41,6 +43,13 @@ def read_parquet(path: Path, options: ReadOptions) -> pd.DataFrame:
     _restore_pandas(frame, json.loads(recorded.get(b"pandas", "{}")))
     _empty_unlabelled(frame, json.loads(recorded.get(b"huggingface", "{}")))
     return with_spark_vectors(frame, options)
+
+
+def _as_stored(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Version 1 knows no periods or intervals, even in a process where pandas has registered them."""
+    if getattr(column.type, "extension_name", "").startswith("pandas."):
+        return pa.chunked_array([chunk.storage for chunk in column.chunks], column.type.storage_type)
+    return column
 
 
 def _restore_pandas(frame: pd.DataFrame, recorded: dict) -> None:

@@ -18,7 +18,8 @@ def with_spark_vectors(table: pd.DataFrame, options: ReadOptions) -> pd.DataFram
         fields = table[keys].rename(columns=lambda key: key.rpartition(".")[2])
         # JSON has no size or indices for a dense vector, and other libraries write no type.
         is_spark = "type" in fields and fields["type"].dropna().isin([0, 1]).all()
-        if name not in table and (is_spark or {"size", "indices"} <= set(fields)):
+        has_lists = any(map(np.ndim, fields["values"]))
+        if name not in table and has_lists and (is_spark or {"size", "indices"} <= set(fields)):
             vectors = _vectors(fields.reindex(columns=_FIELDS), name, options)
             table.insert(table.columns.get_loc(keys[0]), name, vectors)
             table = table.drop(columns=keys)

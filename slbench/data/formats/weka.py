@@ -91,6 +91,8 @@ class _Lines:
         if kind.lower().startswith("date"):
             self.date_formats[position] = kind[4:].strip()
             return "string"
+        if kind.lower().startswith("string"):
+            return "string"
         return "numeric" if kind.lower().startswith(("integer", "real", "numeric")) else kind
 
 

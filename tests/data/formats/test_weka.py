@@ -60,3 +60,17 @@ def test_equals_the_parquet_that_openml_serves(shared_data):
     first, second = (prepare_pinned(table, Roles(table.columns[-1]), "abalone") for table in tables)
     pd.testing.assert_frame_equal(first.frame, second.frame)
     assert (first.classes, first.y.tolist()) == (second.classes, second.y.tolist())
+
+
+def test_comments_may_end_any_line(tmp_path):
+    rest = """@attribute share {5%, 'a % b'} % or {low, high}
+@attribute note string% it's free text
+@attribute day date yyyy-MM-dd % of the sale
+@data % from here on
+1,b,5%,'50 % off',2024-01-31 % checked, twice
+{0 2, 2 'a % b', 3 x, 4 2024-02-01}% sparse
+"""
+    assert read(tmp_path, rest).to_numpy().tolist() == [
+        [1, "b", "5%", "50 % off", pd.Timestamp("2024-01-31")],
+        [2, "b", "a % b", "x", pd.Timestamp("2024-02-01")],
+    ]
