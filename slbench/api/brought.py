@@ -9,6 +9,9 @@ import pandas as pd
 
 from slbench.api.sources import Problem
 from slbench.data.folds import assign_folds
+from slbench.data.inferred_groups import explained
+from slbench.data.leakage import find_groups
+from slbench.data.look import wrapped
 from slbench.data.units import duplicate_sets, join
 from slbench.engine.staging import source_rows
 from slbench.errors import InputError
@@ -18,22 +21,29 @@ from slbench.plugin.representations import Resolved
 
 
 def with_duplicates_joined(problem: Problem, representations: Sequence[Resolved]) -> Problem:
-    """The problem, with rows that have one vector in one fold: they are most likely one text, given twice."""
+    """The problem, with rows that have one vector in one fold: they are most likely one text, given twice.
+
+    In a user's table, so are rows that the vectors show to belong together.
+    """
     data, layout = problem.data, problem.layout
     if data.time is not None:
         return problem
-    units = layout.units
+    units, notes = layout.units, list[str]()
     for step in _readers(representations):
         vectors = np.asarray(blaming(step.name, partial(step.build().transform, source_rows(data))))
         alone = replace(
             data, frame=data.frame[[]], texts=None, vectors=pd.DataFrame({"vector": list(vectors)})
         )
-        units = join(units, duplicate_sets(alone))
-    if not (joined := int(layout.units.max() - units.max())):
+        before, units = units, join(units, duplicate_sets(alone))
+        if repeats := int(before.max() - units.max()):
+            notes.append(f"{repeats:,} rows repeat another row's vector; copies stay in one fold.")
+        if data.infers_groups and (found := find_groups(replace(data, groups=units), vectors)).groupings:
+            notes += wrapped([explained(data, found)])
+            units = found.units
+    if not notes:
         return problem
     folds = assign_folds(replace(data, groups=units))
-    note = f"{joined:,} rows repeat another row's vector; copies stay in one fold."
-    return replace(problem, layout=replace(folds, kept=layout.kept, notes=(*folds.notes, note)))
+    return replace(problem, layout=replace(folds, kept=layout.kept, notes=(*folds.notes, *notes)))
 
 
 def check_savable(problem: Problem, representation: Resolved) -> None:

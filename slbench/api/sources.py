@@ -73,7 +73,7 @@ def open_source(on: Any, options: Options, board: Board | None = None) -> Source
     caps = [options.scoring.rows, protocol.rows, suite.rows if suite else None]
     cap = min((rows for rows in caps if rows is not None), default=None)
     if suite is None:
-        data = _load(on, options.roles)
+        data = _load(on, options.roles, cap)
         reference = protocol.reference["table" if data.texts is None else "text"]
         return Source([_problem(data, cap, options.scoring.metric, reference)], protocol)
     _refuse_roles(options.roles, suite.name)
@@ -87,6 +87,8 @@ def open_source(on: Any, options: Options, board: Board | None = None) -> Source
         )
         if cap == own_cap:
             _check_pins(problem, member, suite)
+        elif problem.whole.infers_groups:  # among the rows under the cap
+            problem = _read_member(member, suite, cap, metric, problem.whole.reading)
         else:
             problem = _problem(problem.whole, cap, metric, suite.reference)
         problems.append(problem)
@@ -115,32 +117,32 @@ def _problem(data: Data, cap: int | None, metric: str | None, reference: str) ->
     return Problem(data, assign_folds(data, cap), metric, reference)
 
 
-def _load(on: Any, roles: Roles) -> Data:
+def _load(on: Any, roles: Roles, cap: int | None) -> Data:
     if (roles.encoding or roles.no_header) and not isinstance(on, str | os.PathLike):
         raise InputError(
             "encoding= and no_header= say how a file is written. Pass its path, or leave them out."
         )
     if isinstance(on, tuple | list) and len(on) == 2:
         table, roles = from_arrays(on[0], on[1], roles)
-        return prepare(table, roles, "data")
+        return prepare(table, roles, "data", cap=cap)
     if isinstance(on, pd.DataFrame):
-        return prepare(on, roles, "data")
+        return prepare(on, roles, "data", cap=cap)
     if not isinstance(on, str | os.PathLike):
         raise InputError(f"The data is a {type(on).__name__}. Pass a name, a path, a data frame or (X, y).")
     path, name = Path(on).expanduser(), os.fspath(on)
     if isinstance(on, str) and not (path.suffix or os.path.isfile(path) or len(path.parts) > 1):  # noqa: PTH113
-        data = _load_named(name)
+        data = _load_named(name, cap)
         _refuse_roles(roles, name)
         return data
-    return _load_file(path, roles, path.name)
+    return _load_file(path, roles, path.name, cap)
 
 
-def _load_file(path: Path, roles: Roles, name: str, version: int = READING) -> Data:
+def _load_file(path: Path, roles: Roles, name: str, cap: int | None, version: int = READING) -> Data:
     table = read_table(path, version=version, encoding=roles.encoding, no_header=roles.no_header)
-    return prepare(table, roles, name, version=version)
+    return prepare(table, roles, name, version=version, cap=cap)
 
 
-def _load_named(name: str, version: int = READING) -> Data:
+def _load_named(name: str, cap: int | None, version: int = READING) -> Data:
     family, colon, argument = name.partition(":")
     catalogue = installed()
     names = [*catalogue.entries["dataset"], *(suite.name for suite in suites())]
@@ -151,7 +153,7 @@ def _load_named(name: str, version: int = READING) -> Data:
         raise InputError(
             f'Write "{family}:ID".' if dataset.family else f'"{family}" takes nothing after a colon.'
         )
-    return replace(load_pinned(dataset, argument or None, version=version), name=name)
+    return replace(load_pinned(dataset, argument or None, version=version, cap=cap), name=name)
 
 
 def _read_member(member: Member, suite: Suite, cap: int | None, metric: str | None, version: int) -> Problem:
@@ -160,12 +162,12 @@ def _read_member(member: Member, suite: Suite, cap: int | None, metric: str | No
             f"{member.name} needs version {version} of the reading, and this slbench has 1 to {READING}. "
             "Upgrade slbench, or correct the number."
         )
-    return _problem(_load_member(member, suite, version), cap, metric, suite.reference)
+    return _problem(_load_member(member, suite, cap, version), cap, metric, suite.reference)
 
 
-def _load_member(member: Member, suite: Suite, version: int) -> Data:
+def _load_member(member: Member, suite: Suite, cap: int | None, version: int) -> Data:
     if member.file is None:
-        return _load_named(member.name, version)
+        return _load_named(member.name, cap, version)
     roles = Options.of(
         target=member.target,
         task=member.task,
@@ -181,7 +183,7 @@ def _load_member(member: Member, suite: Suite, version: int) -> Data:
         raise InputError(
             f'{suite.path} names the file "{member.file}", but there is none at {path.resolve()}.'
         )
-    return _load_file(path, roles, member.name, version)
+    return _load_file(path, roles, member.name, cap, version)
 
 
 def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:

@@ -35,12 +35,24 @@ class Layout:
 
 def assign_folds(data: Data, rows: int | None = None) -> Layout:
     """Stratified folds of at most `rows` rows, with duplicates and groups whole; or blocks of time."""
+    cap = _checked_cap(data, rows)
+    return _stratified(data, cap) if data.time is None else _in_time(data, data.time, cap)
+
+
+def capped_rows(data: Data, rows: int | None) -> np.ndarray:
+    """The positions that stratified folds of at most `rows` rows would keep."""
+    if (cap := _checked_cap(data, rows)) == len(data):
+        return np.arange(cap)
+    duplicates = duplicate_sets(data)
+    return _capped(duplicates if data.groups is None else join(duplicates, data.groups), strata_of(data), cap)
+
+
+def _checked_cap(data: Data, rows: int | None) -> int:
     if len(data) < MIN_ROWS:
         raise InputError(f"There are {len(data)} rows; five folds need at least {MIN_ROWS}. Add more rows.")
     if rows is not None and rows < MIN_ROWS:
         raise InputError(f"A cap of {rows} rows is too low; five folds need {MIN_ROWS}. Raise --rows.")
-    cap = len(data) if rows is None else min(rows, len(data))
-    return _stratified(data, cap) if data.time is None else _in_time(data, data.time, cap)
+    return len(data) if rows is None else min(rows, len(data))
 
 
 def _stratified(data: Data, cap: int) -> Layout:

@@ -41,14 +41,19 @@ def _percent(share: float) -> str:
     return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
 
 
-def readings(data: Data, roles: Roles, columns: dict[str, Column]) -> list[str]:
-    """How each column was read."""
+def readings(data: Data, roles: Roles, columns: dict[str, Column], groups: int) -> list[str]:
+    """How each column was read. `groups` counts those that were given."""
     lines = []
     if data.texts is not None:
         empty = int((data.texts == "").sum())
         lines.append(listed(f"Text (empty in {counted(empty, 'row')})" if empty else "Text", roles.text))
+    # An input that proved to name groups is an input no longer.
+    kinds = {
+        name: column.kind if name in data.frame or column.kind in ("vectors", "constant") else "identifier"
+        for name, column in columns.items()
+    }
     for kind, lead in _KINDS.items():
-        if names := [name for name, column in columns.items() if column.kind == kind]:
+        if names := [name for name in columns if kinds[name] == kind]:
             lines.append(listed(lead, names))
     if strays := [
         f'{shown(name, 16)} ({len(column.strays):,} like "{shown(column.strays.iloc[0], 12)}")'
@@ -58,8 +63,8 @@ def readings(data: Data, roles: Roles, columns: dict[str, Column]) -> list[str]:
         lines.append(listed("Stray words read as missing", strays))
     if merged := [spelling for column in columns.values() for spelling in column.merged]:
         lines.append(listed("Read as one category", merged))
-    if roles.group and data.groups is not None:
-        lines.append(listed(f"{counted(data.groups.max() + 1, 'group')} by", roles.group))
+    if roles.group:
+        lines.append(listed(f"{counted(groups, 'group')} by", roles.group))
     if data.time is not None:
         lines.append(f'Ordered in time by "{shown(roles.time)}".')
     return lines

@@ -59,7 +59,8 @@ class Data:
         indicators: The last columns of `frame`, which the screens added.
         reading: The version of the rules by which it was read.
         encoding, no_header: How its file is written.
-        infers_groups: Whether rows that prove to belong together may be kept in one fold.
+        infers_groups: Whether rows that prove to belong together are kept in one fold.
+        left_out: The columns that are no inputs but may name groups, by position in the source.
     """
 
     name: str
@@ -86,6 +87,7 @@ class Data:
     encoding: str | None = None
     no_header: bool = False
     infers_groups: bool = False
+    left_out: Mapping[str, pd.Series] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)

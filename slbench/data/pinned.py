@@ -14,7 +14,9 @@ from slbench.errors import InputError, one_line
 from slbench.plugin.components import Dataset
 
 
-def load_pinned(dataset: Dataset, argument: str | None = None, *, version: int = READING) -> Data:
+def load_pinned(
+    dataset: Dataset, argument: str | None = None, *, version: int = READING, cap: int | None = None
+) -> Data:
     """The dataset's rows. `argument` is what follows the colon in a family's name, as in `openml:31`."""
     if dataset.family and not argument:
         raise InputError(f'"{dataset.name}" needs an argument after a colon, as in {dataset.name}:31.')
@@ -35,7 +37,9 @@ def load_pinned(dataset: Dataset, argument: str | None = None, *, version: int =
         drop=tuple(dataset.drop),
     )
     if version >= 2 and dataset.family and not table.attrs.get("curated", True):
-        data = prepare(table.astype(dict.fromkeys(dataset.categorical, "category")), roles, dataset.name)
+        data = prepare(
+            table.astype(dict.fromkeys(dataset.categorical, "category")), roles, dataset.name, cap=cap
+        )
     else:
         data = prepare_pinned(table, roles, dataset.name, tuple(dataset.categorical), version=version)
     credit = "; ".join(filter(None, [dataset.credit, dataset.licence and f"licence: {dataset.licence}"]))

@@ -9,6 +9,7 @@ import pandas as pd
 from slbench.data import cells, limits, look
 from slbench.data.classes import codes_in
 from slbench.data.columns import Column, as_input, declared, inferred
+from slbench.data.inferred_groups import with_inferred_groups
 from slbench.data.model import READING, Data, Roles
 from slbench.data.names import unique_names, with_names
 from slbench.data.numbers import decimal_mark, first_unusable
@@ -45,7 +46,12 @@ def prepare(
     reading = _Reading(True, origin, version, subtotals=tuple(subtotal_rows(whole, origin)))
     draft = _prepare(table, roles, name, reading)
     data, notes = with_screened_inputs(draft.data, named.as_is, origin.rows)
-    return replace(draft, data=replace(data, infers_groups=infers_groups)).described(notes)
+    if infers_groups:
+        dropped = {key: draft.table[key] for key in named.drop}
+        left_out = draft.identifiers | dropped | _levels(table, {named.target, *named.text, *named.group})
+        data, found = with_inferred_groups(replace(data, infers_groups=True, left_out=left_out), cap)
+        notes += found
+    return draft.described(data, notes)
 
 
 def prepare_pinned(
@@ -124,10 +130,12 @@ class _Draft:
     def identifiers(self) -> dict[str, pd.Series]:
         return {key: column.values for key, column in self.columns.items() if column.kind == "identifier"}
 
-    def described(self, last: Sequence[str] = ()) -> Data:
-        data, roles = self.data, self.roles
-        notes = [*look.summary(data, roles, self.reason), *self.notes, *self.target.notes]
-        notes += [*look.readings(data, roles, self.columns), *last]
+    def described(self, checked: Data | None = None, last: Sequence[str] = ()) -> Data:
+        """`checked` is what the checks have made of the data, and `last` their notes."""
+        data, roles = checked or self.data, self.roles
+        groups = 0 if self.data.groups is None else int(self.data.groups.max()) + 1
+        notes = [*look.summary(self.data, roles, self.reason), *self.notes, *self.target.notes]
+        notes += [*look.readings(data, roles, self.columns, groups), *last]
         cautions = [*self.target.cautions, *look.warnings(data, self.columns)] if self.guess else []
         return replace(data, notes=look.wrapped(notes + cautions), cautions=tuple(cautions))
 
@@ -207,7 +215,9 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target,
     (task, reason), notes = decide(), list[str]()
     if reading.guess and reading.version >= 2 and roles.target not in roles.as_is:
         subtotals = np.array(reading.subtotals, np.int64)
-        stays, notes = screened_target(column, task == "classification", reading.origin.rows, subtotals)
+        stays, notes = screened_target(
+            str(source.name), column, task == "classification", reading.origin.rows, subtotals
+        )
         if not stays.all():
             source, column = source[stays], replace(column, values=column.values[stays])
             task, reason = decide()

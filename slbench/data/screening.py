@@ -24,10 +24,10 @@ def subtotal_rows(whole: Origin, kept: Origin) -> np.ndarray:
 
 
 def screened_target(
-    column: Column, classes: bool, rows: np.ndarray, subtotals: np.ndarray
+    name: str, column: Column, classes: bool, rows: np.ndarray, subtotals: np.ndarray
 ) -> tuple[pd.Series, list[str]]:
     """Which rows stay, and notes on the others. `rows` has their numbers, by position in the table."""
-    name, stays, notes = shown(column.values.name), pd.Series(True, column.values.index), []
+    name, stays, notes = shown(name), pd.Series(True, column.values.index), []
     rows, slipped = rows[column.values.index], rows[:0]
     if column.kind == "numbers":
         values = column.values.to_numpy()
@@ -60,7 +60,7 @@ def with_screened_inputs(data: Data, as_is: Collection[str], rows: np.ndarray) -
         values = column.to_numpy()
         screens[str(name)] = screen = learn_screen(values)
         for code in screen.codes:
-            count = np.count_nonzero(values == code)
+            count = int(np.count_nonzero(values == code))
             codes.append(f"{code:.15g} in {shown(name, 16)} ({counted(count, 'row')})")
         for at in np.flatnonzero(screen.is_slip(values)):
             slips.append(f"{values[at]:.15g} in {shown(name, 16)} (row {rows[column.index[at]]})")

@@ -30,12 +30,20 @@ def join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """
     first, second = renumber(first), renumber(second)
     partner = first[np.unique(second, return_index=True)[1]][second]
-    root = np.arange(len(first))
-    while not np.array_equal(ours := root[first], theirs := root[partner]):
+    return renumber(components(len(first), first, partner)[first])
+
+
+def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A code for each of `count` nodes, equal where edges from `first` to `second` connect them.
+
+    SciPy has this too, but importing it would take longer than reading a small file.
+    """
+    root = np.arange(count)
+    while not np.array_equal(ours := root[first], theirs := root[second]):
         np.minimum.at(root, np.maximum(ours, theirs), np.minimum(ours, theirs))
         while not np.array_equal(higher := root[root], root):
             root = higher
-    return renumber(ours)
+    return renumber(root)
 
 
 def duplicate_sets(data: Data) -> np.ndarray:
@@ -44,8 +52,7 @@ def duplicate_sets(data: Data) -> np.ndarray:
     Repeats on a small grid are natural and a blank text is no input, so neither makes duplicates.
     """
     sets = _equal_rows(data)
-    distinct = int(sets.max()) + 1
-    if distinct < len(data) and _is_small_grid(data, distinct):
+    if _is_small_grid(data, sets):
         sets = np.arange(len(data))
     if data.texts is None:
         return sets
@@ -64,7 +71,7 @@ def _columns(data: Data) -> Iterator[pd.Series]:
         yield from (column for _, column in table.items())
 
 
-def _value_codes(column: pd.Series) -> np.ndarray:
+def value_codes(column: pd.Series) -> np.ndarray:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return renumber(column.cat.codes.to_numpy())
     values = column.to_numpy()
@@ -81,7 +88,7 @@ def _equal_rows(data: Data) -> np.ndarray:
     """Each column splits the rows that are still tied, so a wide table is rarely read to its end."""
     tied, sets = np.arange(len(data)), np.zeros(len(data), dtype=np.int64)
     for column in _columns(data):
-        sets = renumber(sets * len(data) + _value_codes(column.iloc[tied]))
+        sets = renumber(sets * len(data) + value_codes(column.iloc[tied]))
         repeated = np.bincount(sets)[sets] > 1
         tied, sets = tied[repeated], sets[repeated]
         if not len(tied):
@@ -91,10 +98,17 @@ def _equal_rows(data: Data) -> np.ndarray:
     return renumber(labels)
 
 
-def _is_small_grid(data: Data, distinct_rows: int) -> bool:
-    combinations = 1
+def is_small_grid(data: Data) -> bool:
+    """Whether the inputs have so few combinations that rows repeat by chance."""
+    return _is_small_grid(data, _equal_rows(data))
+
+
+def _is_small_grid(data: Data, sets: np.ndarray) -> bool:
+    combinations, distinct_rows = 1, int(sets.max()) + 1
+    if distinct_rows == len(data):
+        return False
     for column in _columns(data):
-        levels = int(_value_codes(column).max()) + 1
+        levels = int(value_codes(column).max()) + 1
         combinations *= levels
         most = GRID_VECTORS if isinstance(column.iloc[0], np.ndarray) else GRID_LEVELS
         if combinations > GRID_FILL * distinct_rows or (levels > most and not _is_discrete(column)):

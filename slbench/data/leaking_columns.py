@@ -1,0 +1,145 @@
+"""Columns, and parts of IDs, whose rows give each other's target away.
+
+A real category may have a strong effect too. So the more a column looks like one, the more evidence it takes:
+as an input, with large groups, and with words for its labels.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from slbench.data import cells
+from slbench.data.evidence import SMALL, Bar, Distance, Search, partners
+from slbench.data.groupings import Grouping, by_column
+from slbench.data.neighbours import FEW_VALUES, measured
+from slbench.data.shuffle import random_keys
+from slbench.data.units import join
+
+_CLEAR = Bar(0.02, 0.9, cohesion=0.8)
+SMALL_IDS = (_CLEAR, Bar(0.03, 0.6, cohesion=0.4), Bar(0.03, 0.4, cohesion=0.1))
+LARGE_IDS = (_CLEAR, Bar(0.05, 0.6, cohesion=0.25))
+SMALL_INPUTS = (_CLEAR, Bar(0.03, 0.6, cohesion=0.3))
+LARGE_CODES = (Bar(0.03, 0.7, cohesion=0.8), Bar(0.15, 0.5, cohesion=0.3), Bar(0.05, 0.05, cohesion=0.3))
+LARGE_NAMES = (Bar(0.05, 0.05, cohesion=0.9),)
+DIGITS = (Bar(0.05, 0.3, cohesion=0.5),)
+_MOST_PAIRS = 1000
+_MOST_NUMBERS = 2  # Each takes a search of its own.
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    grouping: Grouping
+    column: pd.Series
+    is_input: bool
+    is_code: bool
+
+    @property
+    def is_number(self) -> bool:
+        """Whether it is a coordinate of the rows, and so makes neighbours of them by itself."""
+        return self.is_input and self.column.dtype.kind in "fM"
+
+    @property
+    def bars(self) -> tuple[Bar, ...]:
+        if self.grouping.kind == "digits":
+            return DIGITS
+        if self.grouping.usual_size <= SMALL:
+            return SMALL_INPUTS if self.is_input else SMALL_IDS
+        if not self.is_input and (self.is_code or self.grouping.kind == "part"):
+            return LARGE_IDS
+        return LARGE_CODES if self.is_code else LARGE_NAMES
+
+
+class LeakingColumns:
+    """Asked once in each round. What finer groups leave of a column's leak counts at any size."""
+
+    def __init__(self, inputs: pd.DataFrame, others: Mapping[str, pd.Series]) -> None:
+        self.inputs, self.suspects = inputs, list[Grouping]()
+        columns = {str(name): column for name, column in inputs.items() if column.dtype != "str"}
+        self.candidates = [
+            candidate
+            for name, column in (columns | dict(others)).items()
+            for candidate in _candidates(name, column, name in inputs)
+        ]
+
+    def __call__(self, searches: list[Search], units: np.ndarray) -> list[Grouping]:
+        open_ = [candidate for candidate in self.candidates if _joins_neatly(candidate.grouping, units)]
+        numbers = {candidate: _sameness(candidate, searches) for candidate in open_ if candidate.is_number}
+        likeliest = sorted(filter(numbers.get, numbers), key=numbers.__getitem__)[-_MOST_NUMBERS:]
+        self.suspects = [
+            candidate.grouping
+            for candidate in open_
+            if candidate in likeliest or not candidate.is_number
+            if any(self._leaks(candidate, search) for search in searches)
+            or _is_learnt_by_heart(candidate, searches[0])
+        ]
+        return self.suspects
+
+    def _leaks(self, candidate: _Candidate, search: Search) -> bool:
+        grouping, bars = candidate.grouping, candidate.bars
+        if grouping in self.suspects:
+            bars = tuple(replace(bar, gain=0) for bar in bars)
+        if (cohesion := search.cohesion(grouping)) < min(bar.cohesion for bar in bars):
+            return False
+        # IDs that were given out in order have prefixes too, where the rows merely drift.
+        if search.kind == "table" and grouping.example and not _sameness(candidate, [search]):
+            return False
+        if search.kind == "table" and candidate.is_number:
+            search = search.among(measured(self.inputs.drop(columns=grouping.column)))
+            cohesion = search.cohesion(grouping)
+        leak = search.leak(grouping)
+        if not any(bar.is_met(leak, cohesion) for bar in bars):
+            return False
+        # Copies share their age too, but with strangers. Of an ID's rows, any tells about as much as the nearest.
+        return (
+            not candidate.is_input
+            or search.leak(grouping, partners(grouping.codes)).ratio <= leak.ratio + 0.5
+        )
+
+
+def _candidates(name: str, column: pd.Series, is_input: bool) -> Iterator[_Candidate]:
+    for grouping in by_column(name, column):
+        if grouping.could_be_units:
+            is_code = bool(cells.strings(cells.sample(column)).str.fullmatch(r"(?:\S+ )?\S*[0-9]\S*").all())
+            if is_code or not is_input or grouping.kind == "value":
+                yield _Candidate(grouping, column, is_input, is_code)
+
+
+def _joins_neatly(grouping: Grouping, units: np.ndarray) -> bool:
+    """Whether it joins some units, without linking them into long chains."""
+    before, after = units.max() + 1, join(units, grouping.codes).max() + 1
+    return bool(min(grouping.count, before) / 2 <= after < before)
+
+
+def _is_learnt_by_heart(candidate: _Candidate, search: Search) -> bool:
+    """Rows need not be alike if an input's ID tells their target. The more rows it has, the better it must tell."""
+    grouping, size = candidate.grouping, candidate.grouping.usual_size
+    is_id = candidate.is_code and grouping.kind == "value" and grouping.count >= 2 * FEW_VALUES
+    if not (is_id and candidate.is_input):
+        return False
+    ratio = 0.05 if size > 12 else 0.2 if size > 6 else 0.5
+    return Bar(0.05, ratio).is_met(search.leak(grouping, partners(grouping.codes)))
+
+
+def _sameness(candidate: _Candidate, searches: list[Search]) -> float:
+    """Above 0 if rows with one value are far more alike than those with the next value, as with IDs alone."""
+    column, codes, units = candidate.column, candidate.grouping.codes, searches[0].units
+    ranks = (column if column.dtype.kind in "fM" else cells.strings(column)).rank(method="dense")
+    by_value = (random_keys(len(codes)), codes, ranks.groupby(codes).transform("min").to_numpy())
+    order = np.lexsort(by_value)[: column.count()]
+    is_equal, is_apart = np.diff(codes[order]) == 0, np.diff(units[order]) != 0
+    equal, unequal = np.flatnonzero(is_apart & is_equal), np.flatnonzero(is_apart & ~is_equal)
+    if not len(equal) or not len(unequal):
+        return 0
+
+    def ratio(distance: Distance) -> float:
+        some = (at[:: 1 + len(at) // _MOST_PAIRS] for at in (equal, unequal))
+        within, across = (distance(order[at], order[at + 1]).mean() for at in some)
+        return float(within / max(across, 1e-9))
+
+    least = min(ratio(search.space.between) for search in searches)
+    if ratio(searches[0].outcomes.error) < 0.05:
+        least = min(least, 0.5)
+    most = 0.85 if candidate.grouping.usual_size <= SMALL else 0.7
+    return max(most - least, 0) * len(equal) / len(units)

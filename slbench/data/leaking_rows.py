@@ -1,0 +1,147 @@
+"""Groups that no column names, and whose rows give each other's target away: copies, clusters and stretches.
+
+Independent rows have close neighbours too, and a smooth target makes those agree. So the less clearly a group is
+set apart from the other rows, the more it must leak.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from slbench.data.evidence import SMALL, Bar, Search, partners
+from slbench.data.groupings import Grouping, clusters, equal_targets, near_copies, runs, stretches
+from slbench.data.model import Data
+from slbench.data.neighbours import measured, most_alike
+from slbench.data.units import join
+from slbench.registry import FOLDS
+
+# Three widths of the gap around copies, from the widest, and the bars for each.
+GAPS, GAPS_IN_CELLS = (5, 2.5, 1), (10, 6, 3.5)
+COPIES = (
+    (Bar(0.075, 0.7), Bar(0.02, 0.3, share=0.25), Bar(0.015, 0.95, share=0.5)),
+    (Bar(0.14, 0.3, share=0.15), Bar(0.2, 0.6, share=0.15), Bar(0.06, 0.6, share=0.4)),
+    (Bar(0.15, 0.16, share=0.6), Bar(0.2, 0.3, share=0.8), Bar(0.3, 0.5, share=0.85)),
+)
+COPIED_TEXTS = ((Bar(0.03, 0.7), Bar(0.01, 0.3, share=0.15)), *COPIES[1:])
+EQUAL_TARGETS = 0.08  # of the rows
+CLUSTERS = Bar(0.2, 0.6)
+STRETCHES = (Bar(0.05, 0.6, share=0.5),)
+SHARP_STRETCHES = (Bar(0.05, 0.9, share=0.5), Bar(0.09, 0.6, cohesion=0.65))
+RUNS = Bar(0.1, 0.3, cohesion=0.15)
+
+
+def copies(search: Search, data: Data, inputs: pd.DataFrame, again: bool) -> Iterator[Grouping]:
+    """When asked `again`, among units of several rows, only the widest gap is evidence."""
+    bars: tuple[tuple[Bar, ...], ...] = COPIED_TEXTS if search.kind == "text" else COPIES
+    if again:
+        bars = (bars[0], (), ())
+    found = None
+    if data.task == "regression":
+        grouping, near, far = equal_targets(search.neighbours, data.y)
+        if near - far >= max(EQUAL_TARGETS, 25 / len(data), min(3 * far, 0.3)):
+            yield (found := grouping)
+    yield from _set_apart(search, GAPS, bars, found)
+    if search.kind == "table" and (alike := most_alike(inputs, search.units)):
+        yield from _set_apart(replace(search, neighbours=alike), GAPS_IN_CELLS, bars, None)
+
+
+def _set_apart(
+    search: Search, gaps: tuple[float, ...], bars: tuple[tuple[Bar, ...], ...], found: Grouping | None
+) -> list[Grouping]:
+    """Once copies are `found`, fainter ones are taken for as long as they share their target nearly as well."""
+    taken, most, first = [], 0.5, search.neighbours.rows[:, 0]
+    for grouping, enough in zip(near_copies(search.neighbours, gaps), bars, strict=False):
+        if found:
+            is_new = found.codes[first] != found.codes
+            more = search.leak(grouping, np.where(is_new, first, np.arange(len(first))))
+            if more.share and more.ratio > most:
+                break
+        else:
+            leak = search.leak(grouping)
+            if not any(bar.is_met(leak) for bar in enough):
+                continue
+            most = max(most, leak.ratio + 0.35)
+        taken = [found := grouping]
+    return taken
+
+
+def blocks(search: Search, data: Data, inputs: pd.DataFrame) -> Iterator[Grouping]:
+    """Groups that are too loose or too large for copies. Texts form those by their topic, which is no leak."""
+    if search.kind == "text":
+        found = [_stretches(search)]
+    else:
+        found = [_stretches(search) or _runs(search, data), _clusters(search, inputs)]
+    classes = data.y if data.classes else np.zeros(len(data), np.int64)
+    for grouping in filter(None, found):
+        # A few blocks for each class are the class's own clusters, or the marks of sorting.
+        pairs = np.unique(classes * len(data) + join(search.units, grouping.codes))
+        if np.median(np.bincount(pairs // len(data))) >= FOLDS:
+            yield grouping
+
+
+def _clusters(search: Search, inputs: pd.DataFrame) -> Grouping | None:
+    """In a unit, any other row tells the target. In a region of a smooth function, only a near one does."""
+    best, bar = None, CLUSTERS
+    for grouping, purity in clusters(search.neighbours):
+        if not grouping.could_be_units:
+            continue
+        # Classes have clusters of their own, but seldom as pure.
+        least = 0.75 if not search.outcomes.classify else 0.85 if grouping.usual_size <= SMALL else 0.9
+        if purity >= least and bar.is_met(leak := search.leak(grouping, partners(grouping.codes))):
+            best, bar = grouping, replace(bar, gain=leak.gain)
+    if best and search.kind == "table":
+        # The combinations of a few categories are clusters too, and so are the towns on a map.
+        numbers = inputs.select_dtypes("float")
+        fine = numbers.loc[:, numbers.nunique() > 2 * best.count]
+        if fine.shape[1] < 3 or search.among(measured(fine)).cohesion(best) < 0.7:
+            return None
+    return best
+
+
+def _stretches(search: Search) -> Grouping | None:
+    """The shortest stretches that hold about as many neighbours as longer ones do."""
+    best, least = None, 0.6
+    for grouping in stretches(search.neighbours):
+        is_short = grouping.sizes.mean() <= SMALL
+        if not grouping.could_be_units or (search.kind == "text" and not is_short):
+            continue
+        if (cohesion := search.cohesion(grouping)) < least:
+            continue
+        step, fresh = _breaks(search, grouping)
+        is_sharp = step >= 2 and fresh >= 0.8
+        if is_sharp or (step >= 1.5 and (fresh >= 0.7 if is_short else fresh >= 0.85 and cohesion >= 0.8)):
+            leak = search.leak(grouping)
+            if any(bar.is_met(leak, cohesion) for bar in (SHARP_STRETCHES if is_sharp else STRETCHES)):
+                best, least = grouping, cohesion + 0.05
+    return best
+
+
+def _runs(search: Search, data: Data) -> Grouping | None:
+    """The target cuts these, so their rows need be only a little alike."""
+    grouping = runs(data.y)
+    if not grouping.could_be_units or search.cohesion(grouping) < RUNS.cohesion:
+        return None
+    step, fresh = _breaks(search, grouping)
+    return grouping if step >= 1 and fresh >= 0.85 and RUNS.is_met(search.leak(grouping)) else None
+
+
+def _breaks(search: Search, grouping: Grouping) -> tuple[float, float]:
+    """The squared step across a cut, over two others. Both ratios are small where rows merely drift.
+
+    The first is from a stretch's first row to its last, and the second is to a random row of the next class.
+    """
+    between, codes = search.space.between, grouping.codes
+    starts = np.flatnonzero(np.diff(codes, prepend=-1))
+    ends = np.append(starts[1:], len(codes)) - 1
+    across = np.median(between(ends[:-1], starts[1:]))
+    along = np.median(between(starts[ends > starts], ends[ends > starts]))
+    at_random = np.median(between(ends[:-1], partners(search.outcomes.strata)[starts[1:]]))
+    return float(across / max(along, 1e-9)), float(across / max(at_random, 1e-9))
+
+
+def drifts(search: Search) -> bool:
+    """Whether a row's nearest neighbour often lies in its own fiftieth of the file."""
+    rows = len(search.units)
+    return rows >= 100 and search.cohesion(Grouping("stretches", np.arange(rows) * 50 // rows)) >= 0.25
