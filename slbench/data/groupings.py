@@ -4,7 +4,7 @@ They are only proposed here. `leakage` asks of each whether it matters.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -64,6 +64,10 @@ class Grouping:
         """Some rows must share a group, and a few large groups are the values of a category."""
         sizes = self.sizes
         return bool((sizes > 1).mean() >= 0.02 and sizes.mean() <= len(sizes) / (0.8 * FEW_VALUES))
+
+    def without(self, rows: np.ndarray) -> "Grouping":
+        """With each of the marked rows on its own."""
+        return replace(self, codes=_apart_where_missing(np.where(rows, -1, self.codes)))
 
 
 def by_column(name: str, column: pd.Series) -> Iterator[Grouping]:
@@ -143,10 +147,8 @@ def near_copies(neighbours: Neighbours, separations: tuple[float, ...]) -> Itera
         own, place = np.nonzero(within & (gaps.max(axis=1) > separation)[:, None])
         other = neighbours.rows[own, place].astype(np.int64)
         mutual = np.isin(own * len(logs) + other, other * len(logs) + own)
-        codes = components(len(logs), own[mutual], other[mutual])
-        # A long chain of neighbours is a region of the data.
-        codes = _apart_where_missing(np.where(np.bincount(codes)[codes] > LONGEST_CHAIN, -1, codes))
-        yield Grouping("copies", codes)
+        grouping = Grouping("copies", components(len(logs), own[mutual], other[mutual]))
+        yield grouping.without(grouping.sizes > LONGEST_CHAIN)  # Those are regions of the data.
 
 
 def equal_targets(neighbours: Neighbours, target: np.ndarray) -> tuple[Grouping, float, float]:

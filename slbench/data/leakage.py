@@ -4,20 +4,27 @@ The finest grouping that leaks is taken. Then neighbours are sought again outsid
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
+from hashlib import sha256
 
 import numpy as np
+import pandas as pd
 
+from slbench.cache import Cache, make_key
 from slbench.data import leaking_rows
 from slbench.data.evidence import SMALL, Outcomes, Search
+from slbench.data.fingerprint import data_fingerprint, frame_fingerprint
 from slbench.data.groupings import LONGEST_CHAIN, Grouping
 from slbench.data.leaking_columns import LeakingColumns
-from slbench.data.model import Data
+from slbench.data.model import READING, Data
 from slbench.data.neighbours import Space, embedded, measured, nearest, worded
 from slbench.data.units import duplicate_sets, is_small_grid, join, renumber
+from slbench.errors import DiskError
 
 ROUNDS = 3
+_WORTH_CACHING = 1000  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +41,26 @@ class Findings:
 
 def find_groups(data: Data, vectors: np.ndarray | None = None) -> Findings:
     """Rows are compared by each kind of input, or by these `vectors` alone."""
+    others = pd.DataFrame({name: column.loc[data.frame.index] for name, column in data.left_out.items()})
+    if len(data) < _WORTH_CACHING:
+        return _search(data, others, vectors)
+    brought = None if vectors is None else sha256(np.ascontiguousarray(vectors)).hexdigest()
+    tables = [frame_fingerprint(table) for table in (data.frame, others)]
+    cache, key = Cache(), make_key(__name__, READING, data_fingerprint(data), *tables, brought)
+    if (found := cache.get(key)) is None:
+        found = _search(data, others, vectors)
+        with suppress(DiskError):  # `slbench folds` needs no disk
+            cache[key] = found
+    return found
+
+
+def _search(data: Data, others: pd.DataFrame, vectors: np.ndarray | None) -> Findings:
     duplicates = duplicate_sets(data)
     units = duplicates if data.groups is None else join(duplicates, data.groups)
     inputs, taken = data.frame.drop(columns=list(data.indicators)), list[Grouping]()
     spaces = list(_spaces(data)) if vectors is None else [("vectors", embedded(vectors))]
     if not spaces:
         return Findings(taken, units)
-    others = {name: column.loc[inputs.index] for name, column in data.left_out.items()}
     outcomes, leaking_columns = Outcomes(data), LeakingColumns(inputs, others)
     # On a small grid, rows are close by design.
     is_grid = data.texts is None and vectors is None and is_small_grid(data)

@@ -4,16 +4,17 @@ A real category may have a strong effect too. So the more a column looks like on
 as an input, with large groups, and with words for its labels.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from slbench.data import cells
+from slbench.data.columns import ID_NAME
 from slbench.data.evidence import SMALL, Bar, Distance, Search, partners
 from slbench.data.groupings import Grouping, by_column
-from slbench.data.neighbours import FEW_VALUES, measured
+from slbench.data.neighbours import measured
 from slbench.data.shuffle import random_keys
 from slbench.data.units import join
 
@@ -42,11 +43,11 @@ class _Candidate:
 
     @property
     def bars(self) -> tuple[Bar, ...]:
-        if self.grouping.kind == "digits":
+        if self.grouping.kind == "digits" and self.is_input:
             return DIGITS
         if self.grouping.usual_size <= SMALL:
             return SMALL_INPUTS if self.is_input else SMALL_IDS
-        if not self.is_input and (self.is_code or self.grouping.kind == "part"):
+        if not self.is_input and (self.is_code or self.grouping.kind != "value"):
             return LARGE_IDS
         return LARGE_CODES if self.is_code else LARGE_NAMES
 
@@ -54,13 +55,12 @@ class _Candidate:
 class LeakingColumns:
     """Asked once in each round. What finer groups leave of a column's leak counts at any size."""
 
-    def __init__(self, inputs: pd.DataFrame, others: Mapping[str, pd.Series]) -> None:
+    def __init__(self, inputs: pd.DataFrame, others: pd.DataFrame) -> None:
         self.inputs, self.suspects = inputs, list[Grouping]()
-        columns = {str(name): column for name, column in inputs.items() if column.dtype != "str"}
         self.candidates = [
             candidate
-            for name, column in (columns | dict(others)).items()
-            for candidate in _candidates(name, column, name in inputs)
+            for name, column in (*inputs.select_dtypes(exclude="str").items(), *others.items())
+            for candidate in _candidates(str(name), column, name in inputs)
         ]
 
     def __call__(self, searches: list[Search], units: np.ndarray) -> list[Grouping]:
@@ -113,12 +113,14 @@ def _joins_neatly(grouping: Grouping, units: np.ndarray) -> bool:
 
 
 def _is_learnt_by_heart(candidate: _Candidate, search: Search) -> bool:
-    """Rows need not be alike if an input's ID tells their target. The more rows it has, the better it must tell."""
-    grouping, size = candidate.grouping, candidate.grouping.usual_size
-    is_id = candidate.is_code and grouping.kind == "value" and grouping.count >= 2 * FEW_VALUES
-    if not (is_id and candidate.is_input):
+    """Rows need not be alike if an input's ID tells their target. With over six rows each, it must do so exactly."""
+    grouping = candidate.grouping
+    if not (candidate.is_input and candidate.is_code and grouping.kind == "value"):
         return False
-    ratio = 0.05 if size > 12 else 0.2 if size > 6 else 0.5
+    is_small = grouping.usual_size <= 6
+    if grouping.count < (20 if is_small or ID_NAME.search(str(grouping.column)) else 50):
+        return False
+    ratio = 0.5 if is_small else 0.05 if search.outcomes.classify else 0.001
     return Bar(0.05, ratio).is_met(search.leak(grouping, partners(grouping.codes)))
 
 

@@ -6,11 +6,12 @@ set apart from the other rows, the more it must leak.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
-from slbench.data.evidence import SMALL, Bar, Search, partners
+from slbench.data.evidence import SMALL, Bar, Outcomes, Search, partners
 from slbench.data.groupings import Grouping, clusters, equal_targets, near_copies, runs, stretches
 from slbench.data.model import Data
 from slbench.data.neighbours import measured, most_alike
@@ -32,27 +33,31 @@ SHARP_STRETCHES = (Bar(0.05, 0.9, share=0.5), Bar(0.09, 0.6, cohesion=0.65))
 RUNS = Bar(0.1, 0.3, cohesion=0.15)
 
 
-def copies(search: Search, data: Data, inputs: pd.DataFrame, again: bool) -> Iterator[Grouping]:
+def copies(search: Search, data: Data, inputs: pd.DataFrame, again: bool) -> list[Grouping]:
     """When asked `again`, among units of several rows, only the widest gap is evidence."""
     bars: tuple[tuple[Bar, ...], ...] = COPIED_TEXTS if search.kind == "text" else COPIES
     if again:
         bars = (bars[0], (), ())
-    found = None
+    found = []
     if data.task == "regression":
         grouping, near, far = equal_targets(search.neighbours, data.y)
         if near - far >= max(EQUAL_TARGETS, 25 / len(data), min(3 * far, 0.3)):
-            yield (found := grouping)
-    yield from _set_apart(search, GAPS, bars, found)
-    if search.kind == "table" and (alike := most_alike(inputs, search.units)):
-        yield from _set_apart(replace(search, neighbours=alike), GAPS_IN_CELLS, bars, None)
+            found.append(grouping)
+    found += _set_apart(search, GAPS, bars, *found)
+    if search.kind == "table":
+        units = reduce(join, (grouping.codes for grouping in found), search.units)
+        if alike := most_alike(inputs, units):
+            found += _set_apart(replace(search, units=units, neighbours=alike), GAPS_IN_CELLS, bars)
+    return found
 
 
 def _set_apart(
-    search: Search, gaps: tuple[float, ...], bars: tuple[tuple[Bar, ...], ...], found: Grouping | None
+    search: Search, gaps: tuple[float, ...], bars: tuple[tuple[Bar, ...], ...], found: Grouping | None = None
 ) -> list[Grouping]:
     """Once copies are `found`, fainter ones are taken for as long as they share their target nearly as well."""
     taken, most, first = [], 0.5, search.neighbours.rows[:, 0]
-    for grouping, enough in zip(near_copies(search.neighbours, gaps), bars, strict=False):
+    for proposed, enough in zip(near_copies(search.neighbours, gaps), bars, strict=False):
+        grouping = _without_classes(proposed, search.outcomes)
         if found:
             is_new = found.codes[first] != found.codes
             more = search.leak(grouping, np.where(is_new, first, np.arange(len(first))))
@@ -65,6 +70,15 @@ def _set_apart(
             most = max(most, leak.ratio + 0.35)
         taken = [found := grouping]
     return taken
+
+
+def _without_classes(grouping: Grouping, outcomes: Outcomes) -> Grouping:
+    """Rows that are most of their class, and nothing else, only show that the class is tight."""
+    if not outcomes.classify:
+        return grouping
+    classes = outcomes.strata
+    mates = outcomes.in_stratum(grouping.codes, np.arange(len(classes)), classes)
+    return grouping.without((mates > np.bincount(classes)[classes] / 2) & (mates == grouping.sizes))
 
 
 def blocks(search: Search, data: Data, inputs: pd.DataFrame) -> Iterator[Grouping]:

@@ -47,7 +47,7 @@ def prepare(
     draft = _prepare(table, roles, name, reading)
     data, notes = with_screened_inputs(draft.data, named.as_is, origin.rows)
     if infers_groups:
-        dropped = {key: draft.table[key] for key in named.drop}
+        dropped = {key: draft.table[key] for key in named.drop if _could_label(draft.table[key])}
         left_out = draft.identifiers | dropped | _levels(table, {named.target, *named.text, *named.group})
         data, found = with_inferred_groups(replace(data, infers_groups=True, left_out=left_out), cap)
         notes += found
@@ -76,6 +76,10 @@ def _prepare_by_names(table: pd.DataFrame, roles: Roles, name: str) -> Data:
     if not (roles.group or roles.time) and (subject := subject_column(draft.data, others)):
         draft = _prepare(table, replace(roles, group=(subject,)), name, reading)
     return draft.described()
+
+
+def _could_label(column: pd.Series) -> bool:
+    return column.dtype != object or pd.api.types.infer_dtype(column) in ("string", "integer")
 
 
 def _levels(table: pd.DataFrame, taken: set[str | None]) -> dict[str, pd.Series]:

@@ -47,9 +47,9 @@ def reads(monkeypatch):
     """The name and version of each dataset that is read."""
     calls, load = [], sources._load_member
 
-    def recorded(member, suite, version):
+    def recorded(member, suite, cap, version):
         calls.append((member.name, version))
-        return load(member, suite, version)
+        return load(member, suite, cap, version)
 
     monkeypatch.setattr(sources, "_load_member", recorded)
     return calls
@@ -128,8 +128,8 @@ def test_entries_tell_apart_readings_that_have_one_fingerprint(board, monkeypatc
     """As when a column of categories becomes free text: other features, from the same strings."""
     load = sources._load_member
 
-    def as_text(member, suite, version):
-        data = replace(load(member, suite, 1), reading=version)
+    def as_text(member, suite, cap, version):
+        data = replace(load(member, suite, cap, 1), reading=version)
         return data if version == 1 else replace(data, frame=data.frame.astype({"employer": "str"}))
 
     monkeypatch.setattr(sources, "_load_member", as_text)

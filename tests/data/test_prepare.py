@@ -80,7 +80,7 @@ def test_labels_are_merged_and_rows_keep_their_positions():
         (table([*range(50), 1e300]), {}, '"y" has 1e.* row 51'),
         (table(z=1j), {}, "complex"),
         (table(z="[0.1 0.2 ... 0.3]"), {}, "cut short"),
-        (table().rename(columns={"x": "0.3", "y": "1"}), {"target": "label"}, "names the columns"),
+        (table().rename(columns={"x": "0.3", "y": "1"}), {"target": "label"}, "pass --no-header"),
     ],
 )
 def test_bad_input_gets_one_line(frame, roles, message):
@@ -195,15 +195,11 @@ def test_a_counter_is_left_out_though_rows_have_no_target():
     assert list(run(table(["a", "b", None] * 30, n=range(90))).frame) == ["x"]
 
 
-@pytest.mark.parametrize("rows_each", [1.5, 4])
-def test_ids_that_repeat_are_named(rows_each):
-    assert "--group): patient" in look(run(table(patient=[f"P{n // rows_each}" for n in range(100)])))
-
-
 @pytest.mark.parametrize("name", ["participant", "patient_code", "pid", "USUBJID", "city"])
-def test_subjects_are_grouped_under_their_usual_names(name):
+def test_version_1_groups_subjects_by_their_usual_names(name):
     subjects = [f"P{n // 4}" for n in range(100)]
-    groups = run(table([n // 4 % 2 for n in range(100)], **{name: subjects})).groups
+    frame = table([n // 4 % 2 for n in range(100)], **{name: subjects})
+    groups = prepare(frame, Roles("y"), "test", version=1).groups
     assert groups is None if name == "city" else len(set(groups)) == 25
 
 
@@ -244,15 +240,15 @@ def test_periods_and_short_years_sort_in_time(tmp_path, times):
 
 @pytest.mark.parametrize("index", [[], ["patient_id"], ["patient_id", "y"]])
 @pytest.mark.parametrize("spelling", [int, "P{}".format])
-def test_an_id_that_is_no_input_still_groups_rows_that_share_their_target(index, spelling):
+def test_version_1_groups_by_an_id_that_is_no_input(index, spelling):
     patients = np.r_[0:60, 0:40]
     y = np.random.default_rng(0).choice(["a", "b"], 60)[patients]
     frame = table([None, *y], patient_id=[*map(spelling, [99, *patients])]).iloc[::-1]
     frame = frame.set_index(index) if index else frame
-    data = run(frame)
+    data = prepare(frame, Roles("y"), "test", version=1)
     assert pd.factorize(data.groups)[0].tolist() == pd.factorize(patients[::-1])[0].tolist()
     assert data.frame.columns.tolist() == ["x"]
-    assert run(frame, drop=("patient_id",)).groups is None
+    assert prepare(frame, Roles("y", drop=("patient_id",)), "test", version=1).groups is None
 
 
 def test_a_target_in_the_index_is_not_its_own_group():
