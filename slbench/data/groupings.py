@@ -76,14 +76,15 @@ def by_column(name: str, column: pd.Series) -> Iterator[Grouping]:
         return
     codes, distinct = pd.factorize(column)
     yield Grouping("value", _apart_where_missing(codes), name)
-    if len(distinct) < 2 * FEW_VALUES or column.dtype.kind == "M":
+    is_number = column.dtype.kind in "fiu"
+    if len(distinct) < max(2 * FEW_VALUES, len(column) / 5 if is_number else 0) or column.dtype.kind == "M":
         return
     written = cells.strings(pd.Series(distinct))
     some = cells.sample(written)
     if some.str.len().max() > _LONGEST_ID or some.str.count(" ").mean() > 3:
         return
     seen = {len(distinct)}
-    for kind, parts in _parts(written, some):
+    for kind, parts in _parts(written, some, () if is_number else _PARTS):
         part_codes, names = pd.factorize(parts)
         if len(names) >= FEW_VALUES and len(names) not in seen:
             seen.add(len(names))
@@ -92,9 +93,11 @@ def by_column(name: str, column: pd.Series) -> Iterator[Grouping]:
             yield Grouping(kind, rows, name, (written.iloc[at], parts.iloc[at]))
 
 
-def _parts(written: pd.Series, some: pd.Series) -> Iterator[tuple[Literal["part", "digits"], pd.Series]]:
+def _parts(
+    written: pd.Series, some: pd.Series, patterns: tuple[str, ...]
+) -> Iterator[tuple[Literal["part", "digits"], pd.Series]]:
     """The parts that most of the IDs have. `some` is a sample of them."""
-    for pattern in _PARTS:
+    for pattern in patterns:
         if some.str.fullmatch(pattern).mean() > 0.5:
             yield "part", written.str.replace(f"^{pattern}$", r"\1", regex=True)
     # 309 of 30901. A counter's last digits, unlike a visit's number, are spread evenly.

@@ -56,7 +56,7 @@ def find_groups(data: Data, vectors: np.ndarray | None = None) -> Findings:
 
 def _search(data: Data, others: pd.DataFrame, vectors: np.ndarray | None) -> Findings:
     duplicates = duplicate_sets(data)
-    units = duplicates if data.groups is None else join(duplicates, data.groups)
+    units = known = duplicates if data.groups is None else join(duplicates, data.groups)
     inputs, taken = data.frame.drop(columns=list(data.indicators)), list[Grouping]()
     spaces = list(_spaces(data)) if vectors is None else [("vectors", embedded(vectors))]
     if not spaces:
@@ -78,7 +78,7 @@ def _search(data: Data, others: pd.DataFrame, vectors: np.ndarray | None) -> Fin
         if chosen[0].column is not None:
             taken = [grouping for grouping in taken if not _holds(chosen[0], grouping)]
         taken += chosen
-        units = reduce(join, (grouping.codes for grouping in chosen), units)
+        units = reduce(join, (grouping.codes for grouping in taken), known)
     return Findings(taken, units)
 
 

@@ -25,6 +25,7 @@ SMALL_INPUTS = (_CLEAR, Bar(0.03, 0.6, cohesion=0.3))
 LARGE_CODES = (Bar(0.03, 0.7, cohesion=0.8), Bar(0.15, 0.5, cohesion=0.3), Bar(0.05, 0.05, cohesion=0.3))
 LARGE_NAMES = (Bar(0.05, 0.05, cohesion=0.9),)
 DIGITS = (Bar(0.05, 0.3, cohesion=0.5),)
+LOOSE_IDS = Bar(0.03, 0.6)
 _MOST_PAIRS = 1000
 _MOST_NUMBERS = 2  # Each takes a search of its own.
 
@@ -73,6 +74,7 @@ class LeakingColumns:
             if candidate in likeliest or not candidate.is_number
             if any(self._leaks(candidate, search) for search in searches)
             or _is_learnt_by_heart(candidate, searches[0])
+            or _is_loose_id(candidate, searches)
         ]
         return self.suspects
 
@@ -124,24 +126,43 @@ def _is_learnt_by_heart(candidate: _Candidate, search: Search) -> bool:
     return Bar(0.05, ratio).is_met(search.leak(grouping, partners(grouping.codes)))
 
 
+def _is_loose_id(candidate: _Candidate, searches: list[Search]) -> bool:
+    """Among few inputs, an ID's rows may be alike and yet seldom nearest. Trees still find them again."""
+    grouping = candidate.grouping
+    if not candidate.is_code or grouping.usual_size > SMALL or grouping.kind == "digits":
+        return False
+    mates = partners(grouping.codes)
+    if not LOOSE_IDS.is_met(searches[0].leak(grouping, mates)):
+        return False
+    pairs = _Pairs(candidate, searches[0].units)
+    return any(pairs.ratio(search.space.between) <= 0.5 for search in searches)
+
+
+class _Pairs:
+    """Rows of different units that have one value in a column, and rows that have successive values."""
+
+    def __init__(self, candidate: _Candidate, units: np.ndarray) -> None:
+        column, codes = candidate.column, candidate.grouping.codes
+        ranks = (column if column.dtype.kind in "fM" else cells.strings(column)).rank(method="dense")
+        by_value = (random_keys(len(codes)), codes, ranks.groupby(codes).transform("min").to_numpy())
+        self.order = np.lexsort(by_value)[: column.count()]
+        is_equal, is_apart = np.diff(codes[self.order]) == 0, np.diff(units[self.order]) != 0
+        self.equal, self.unequal = np.flatnonzero(is_apart & is_equal), np.flatnonzero(is_apart & ~is_equal)
+
+    def ratio(self, distance: Distance) -> float:
+        """The mean distance within a value, over that to the next. It is near 1 for an amount or a date."""
+        if not len(self.equal) or not len(self.unequal):
+            return 1
+        some = (at[:: 1 + len(at) // _MOST_PAIRS] for at in (self.equal, self.unequal))
+        within, across = (distance(self.order[at], self.order[at + 1]).mean() for at in some)
+        return float(within / across) if across else 1
+
+
 def _sameness(candidate: _Candidate, searches: list[Search]) -> float:
     """Above 0 if rows with one value are far more alike than those with the next value, as with IDs alone."""
-    column, codes, units = candidate.column, candidate.grouping.codes, searches[0].units
-    ranks = (column if column.dtype.kind in "fM" else cells.strings(column)).rank(method="dense")
-    by_value = (random_keys(len(codes)), codes, ranks.groupby(codes).transform("min").to_numpy())
-    order = np.lexsort(by_value)[: column.count()]
-    is_equal, is_apart = np.diff(codes[order]) == 0, np.diff(units[order]) != 0
-    equal, unequal = np.flatnonzero(is_apart & is_equal), np.flatnonzero(is_apart & ~is_equal)
-    if not len(equal) or not len(unequal):
-        return 0
-
-    def ratio(distance: Distance) -> float:
-        some = (at[:: 1 + len(at) // _MOST_PAIRS] for at in (equal, unequal))
-        within, across = (distance(order[at], order[at + 1]).mean() for at in some)
-        return float(within / max(across, 1e-9))
-
-    least = min(ratio(search.space.between) for search in searches)
-    if ratio(searches[0].outcomes.error) < 0.05:
+    pairs = _Pairs(candidate, searches[0].units)
+    least = min(pairs.ratio(search.space.between) for search in searches)
+    if pairs.ratio(searches[0].outcomes.error) < 0.05:
         least = min(least, 0.5)
     most = 0.85 if candidate.grouping.usual_size <= SMALL else 0.7
-    return max(most - least, 0) * len(equal) / len(units)
+    return max(most - least, 0) * len(pairs.equal) / len(candidate.column)

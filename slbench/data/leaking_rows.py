@@ -123,6 +123,9 @@ def _stretches(search: Search) -> Grouping | None:
             continue
         if (cohesion := search.cohesion(grouping)) < least:
             continue
+        # Many short stretches may each be a sweep, such as a test at several speeds.
+        if not (is_short and grouping.count >= 50) and _drifts_within(search, grouping):
+            continue
         step, fresh = _breaks(search, grouping)
         is_sharp = step >= 2 and fresh >= 0.8
         if is_sharp or (step >= 1.5 and (fresh >= 0.7 if is_short else fresh >= 0.85 and cohesion >= 0.8)):
@@ -130,6 +133,14 @@ def _stretches(search: Search) -> Grouping | None:
             if any(bar.is_met(leak, cohesion) for bar in (SHARP_STRETCHES if is_sharp else STRETCHES)):
                 best, least = grouping, cohesion + 0.05
     return best
+
+
+def _drifts_within(search: Search, grouping: Grouping) -> bool:
+    """Whether adjacent rows are more alike than others of their stretch, as houses along a street are."""
+    codes, mates = grouping.codes, partners(grouping.codes)
+    rows = np.flatnonzero((codes == np.roll(codes, 1)) & (codes == codes[mates]))
+    adjacent, others = (np.median(search.space.between(rows, them)) for them in (rows - 1, mates[rows]))
+    return bool(adjacent < 0.7 * others)
 
 
 def _runs(search: Search, data: Data) -> Grouping | None:

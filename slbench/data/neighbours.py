@@ -173,10 +173,11 @@ def _coordinates(column: pd.Series) -> list[np.ndarray]:
     if column.dtype.kind not in "fM":
         codes = value_codes(column)
         return [codes == code for code in range(codes.max() + 1)] if codes.max() < FEW_VALUES - 1 else []
-    if not column.min() < column.max():
+    values = ((column - column.min()).dt.total_seconds() if column.dtype.kind == "M" else column).to_numpy()
+    filled = values[~np.isnan(values)]
+    if not len(filled) or filled.min() == filled.max():
         return []
-    values = (column - column.min()) / (column.max() - column.min())  # dates become numbers too
-    values = (values - values.median()).fillna(0).to_numpy(float)
+    values = np.nan_to_num((values / 2 - np.median(filled / 2)) / np.abs(filled).max())  # without overflow
     bent = np.arcsinh(values / (values.std() or 1))
     return [bent / (bent.std() or 1)]
 

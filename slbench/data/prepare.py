@@ -43,15 +43,15 @@ def prepare(
     if named.target not in named.as_is:
         table = without_sums(table)
     origin = Origin.of(table)
-    reading = _Reading(True, origin, version, subtotals=tuple(subtotal_rows(whole, origin)))
-    draft = _prepare(table, roles, name, reading)
+    subtotals = subtotal_rows(whole, origin)
+    draft = _prepare(table, roles, name, _Reading(True, origin, version, subtotals=tuple(subtotals)))
     data, notes = with_screened_inputs(draft.data, named.as_is, origin.rows)
     if infers_groups:
         dropped = {key: draft.table[key] for key in named.drop if _could_label(draft.table[key])}
         left_out = draft.identifiers | dropped | _levels(table, {named.target, *named.text, *named.group})
         data, found = with_inferred_groups(replace(data, infers_groups=True, left_out=left_out), cap)
         notes += found
-    return draft.described(data, notes)
+    return _placed_among(draft.described(data, notes), np.union1d(origin.rows, subtotals))
 
 
 def prepare_pinned(
@@ -61,6 +61,22 @@ def prepare_pinned(
     _check_shape(table)
     reading = _Reading(False, Origin.of(table), version, tuple(unique_names(categorical)))
     return _prepare(table, roles, name, reading).described()
+
+
+def _placed_among(data: Data, rows: np.ndarray) -> Data:
+    """With its positions among the rows of these numbers. Subtotals keep their place, as rows with no target do."""
+    if len(rows) == data.source_rows:
+        return data
+    positions = np.searchsorted(rows, np.asarray(data.row_numbers))
+    index = positions[data.frame.index]
+    return replace(
+        data,
+        frame=data.frame.set_axis(index),
+        vectors=data.vectors.set_axis(index),
+        left_out={name: column.set_axis(positions[column.index]) for name, column in data.left_out.items()},
+        source_rows=len(rows),
+        row_numbers=rows,
+    )
 
 
 def _check_shape(table: pd.DataFrame) -> None:

@@ -47,7 +47,10 @@ def test_over_one_in_a_hundred_wild_targets_stop_the_run(slips, stops):
 
 
 def test_a_few_subtotals_are_left_out_and_many_stop_the_run():
-    assert run(with_subtotals(table(), 200)).y.tolist() == table().y.tolist()
+    frame = with_subtotals(table(), 200)
+    data = run(frame)
+    assert data.y.tolist() == table().y.tolist() == frame.y[data.frame.index].tolist()
+    assert data.source_rows == 401
     with pytest.raises(InputError, match="add up other rows, rows: 21, 42"):
         run(with_subtotals(table(), 20))
 
