@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from timing import SLBENCH, timed
 
-from slbench.results.board import add_submission
+from slbench.board.board import add_submission
 from support.bundles import make_board, make_bundle
 
 PROTOCOL = "standard@1"

@@ -19,8 +19,8 @@ import pandas as pd
 from scipy.signal import lfilter
 from sklearn.tree import DecisionTreeRegressor
 
+from slbench.data.dataset import Data
 from slbench.data.folds import assign_folds
-from slbench.data.model import Data
 from slbench.stats.gap import Sides, summarise
 from slbench.stats.metrics import METRICS, score
 from slbench.stats.offsets import tune_offsets

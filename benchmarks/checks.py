@@ -20,8 +20,8 @@ from reading import customers
 from real_sets import TABLES, TEXTS
 
 import slbench
-from slbench.api.options import Options
 from slbench.data.prepare import prepare
+from slbench.study.options import Options
 
 SETS = TABLES | TEXTS
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 import slbench
+from slbench.board.board import Board
+from slbench.bundle.bundle import Bundle, read_bundle
 from slbench.registry import find_protocol
-from slbench.results.board import Board
-from slbench.results.bundle import Bundle, read_bundle
 from slbench.stats.bootstrap import DRAWS, replicates, scored_rows
 from slbench.stats.ranking import Estimate, mean
 

@@ -13,11 +13,11 @@ import numpy as np
 from sklearn.linear_model import RidgeClassifierCV
 
 import slbench
-from slbench.api.options import Options
-from slbench.api.study import Study
+from slbench.bundle.answer import Result
 from slbench.cache import Cache
 from slbench.engine.features import FeatureMaker
-from slbench.results.answer import Result
+from slbench.study.options import Options
+from slbench.study.study import Study
 
 SPEC = "dct[svd=0,energies=false]"
 ALPHAS = [0.01, 0.1, 1, 10, 100, 1000]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from slbench.data.read import read_table
+from slbench.tables.read import read_table
 
 RealSet = tuple[pd.DataFrame, dict]
 

@@ -14,9 +14,9 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from PIL import Image  # noqa: E402
 
+from slbench.board.board import Board  # noqa: E402
+from slbench.bundle.layout import slug  # noqa: E402
 from slbench.report.site.build import write_site  # noqa: E402
-from slbench.results.board import Board  # noqa: E402
-from slbench.results.layout import slug  # noqa: E402
 from support.browser import chromium, drawn  # noqa: E402
 
 

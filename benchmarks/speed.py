@@ -19,8 +19,8 @@ from statistics import geometric_mean, mean
 import numpy as np
 from timing import SHAPES, SLBENCH, made_table, timed
 
-from slbench.api.options import Options
-from slbench.api.sources import open_source
+from slbench.study.options import Options
+from slbench.study.sources import open_source
 
 TEXT_ROWS = 5000
 

@@ -54,8 +54,8 @@ from spoiling import NO_SOURCE, REPEATING, WAYS, Sheet, Unfit, any_format, mixed
 
 import slbench
 from slbench.cache import Cache
-from slbench.engine.machine import ONE_THREAD, cores
-from slbench.engine.worker import Worker
+from slbench.engine.workers.local import Worker
+from slbench.engine.workers.machine import ONE_THREAD, cores
 from slbench.stats.metrics import score, scored_output
 from slbench.stats.predictions import Predictions
 

@@ -19,7 +19,7 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import StandardScaler
 
-from slbench.data.model import Data
+from slbench.data.dataset import Data
 from slbench.data.pinned import load_pinned
 from slbench_contexture.contexts import KNN, RBF, Context, Masked
 from slbench_contexture.diagnostics import tau

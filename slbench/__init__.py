@@ -8,10 +8,10 @@ from slbench.plugin.components import Dataset, File, Head, Representation
 from slbench.plugin.hooks import hookimpl
 
 if TYPE_CHECKING:
-    from slbench.api.check import check
-    from slbench.api.report import Report
-    from slbench.api.run import run
-    from slbench.api.submit import submit
+    from slbench.conformance.check import check
+    from slbench.study.report import Report
+    from slbench.study.run import run
+    from slbench.study.submit import submit
 
 __all__ = [
     "Dataset",
@@ -27,10 +27,10 @@ __all__ = [
 ]
 
 # Every plugin imports this package, so the names that need numpy and pandas load on first use.
-_LAZY = {"Report": "report", "check": "check", "run": "run", "submit": "submit"}
+_LAZY = {"Report": "study.report", "check": "conformance.check", "run": "study.run", "submit": "study.submit"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'slbench' has no attribute {name!r}")
-    return getattr(import_module(f"slbench.api.{_LAZY[name]}"), name)
+    return getattr(import_module(f"slbench.{_LAZY[name]}"), name)

@@ -47,7 +47,7 @@ def inline(monkeypatch):
 
     InlineWorker.tasks = []
     monkeypatch.setattr("slbench.engine.execute.Worker", InlineWorker)
-    monkeypatch.setattr("slbench.engine.machine.cores", lambda: 1)
+    monkeypatch.setattr("slbench.engine.workers.machine.cores", lambda: 1)
     return InlineWorker.tasks
 
 

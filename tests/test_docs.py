@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from slbench.board.board import Board
 from slbench.cli.main import build_parser
 from slbench.cli.new import KINDS
 from slbench.plugin.scaffold import first_command
 from slbench.plugin.spec import parse
 from slbench.registry import find_suite
-from slbench.results.board import Board
 from support.samples import ring
 
 ROOT = Path(__file__).parents[1]

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import slbench
-from slbench.api.options import Options
-from slbench.api.study import Study
 from slbench.cache import Cache
+from slbench.data.splits import outer_split
 from slbench.engine.features import Chunk, FeatureMaker
-from slbench.engine.splits import outer_split
+from slbench.study.options import Options
+from slbench.study.study import Study
 from slbench_text.dct import Modes
 from slbench_text.tokens import Tokens
 from support.samples import films

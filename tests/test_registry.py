@@ -1,9 +1,9 @@
 import pytest
 
 from slbench import InputError
-from slbench.api.options import Options
-from slbench.api.sources import open_source
 from slbench.registry import candidates_fingerprint, find_protocol, protocols, read_suite, suites
+from slbench.study.options import Options
+from slbench.study.sources import open_source
 from support.bundles import CANDIDATES
 
 

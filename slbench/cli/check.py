@@ -10,7 +10,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    from slbench.api.check import findings
+    from slbench.conformance.check import findings
 
     faulty = False
     for spec in args.specs:

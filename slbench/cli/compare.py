@@ -15,11 +15,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    from slbench.board.board import Board
+    from slbench.board.comparison import compare, line_ups
+    from slbench.board.entries import find_entries
     from slbench.report.comparison import comparison_records, comparison_tables
     from slbench.report.output import print_tables
-    from slbench.results.board import Board
-    from slbench.results.comparison import compare, line_ups
-    from slbench.results.entries import find_entries
 
     board = Board.existing(args.board)
     names = [args.baseline or args.entries[0], *args.entries]

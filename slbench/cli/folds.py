@@ -19,8 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> int:
     import numpy as np
 
-    from slbench.api.options import Options
-    from slbench.api.sources import open_source
+    from slbench.study.options import Options
+    from slbench.study.sources import open_source
 
     source = open_source(args.on, Options.of(**run_options.given(args, *run_options.DATA)))
     if source.suite:

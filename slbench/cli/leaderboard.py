@@ -7,7 +7,7 @@ from slbench.cli.board_options import add_board, add_format
 from slbench.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from slbench.results.board import Board
+    from slbench.board.board import Board
 
 TOP = 50
 
@@ -33,10 +33,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    from slbench.board.board import Board
+    from slbench.board.standings import read_leaderboard
     from slbench.report import leaderboard
     from slbench.report.output import note, print_tables
-    from slbench.results.board import Board
-    from slbench.results.standings import read_leaderboard
 
     board = Board.existing(args.board)
     if args.publish or args.check:
@@ -45,8 +45,8 @@ def main(args: Namespace) -> int:
         raise InputError("--top takes a number of entries, or 0 for all.")
     found = read_leaderboard(board, args.suite, args.dataset, args.only)
     if args.by == "head":
+        from slbench.board.heads import rank_heads
         from slbench.report import heads
-        from slbench.results.heads import rank_heads
 
         sort = _sort(args.sort, list(heads.SORTS))
         tables = [heads.head_table(each, sort) for r in found.rankings for each in rank_heads(board, r)]
@@ -68,12 +68,12 @@ def _sort(name: str | None, known: list[str]) -> str:
 
 
 def _publish(board: "Board", write: bool) -> int:
+    from slbench.board import maintenance
+    from slbench.board.snapshot import same_entries
+    from slbench.board.standings import read_leaderboard
+    from slbench.bundle.layout import write_text
     from slbench.report.leaderboard import readme, report_problems
     from slbench.report.output import note
-    from slbench.results import maintenance
-    from slbench.results.layout import write_text
-    from slbench.results.snapshot import same_entries
-    from slbench.results.standings import read_leaderboard
 
     if not board.folder.is_dir():
         raise InputError(f"There is no board at {board.folder}. Name one with --board.")

@@ -34,8 +34,8 @@ def main(args: Namespace) -> int:
 
 def _table(kind: str, board: str | None) -> Table:
     from slbench import registry
+    from slbench.board.board import Board
     from slbench.plugin.discovery import installed
-    from slbench.results.board import Board
 
     items: list[Any]
     if kind == "plugins":

@@ -38,10 +38,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    from slbench.api import outputs
-    from slbench.api.options import Options
-    from slbench.api.run import kept
-    from slbench.api.study import Study
+    from slbench.study import outputs
+    from slbench.study.options import Options
+    from slbench.study.run import kept
+    from slbench.study.study import Study
 
     outputs.check_paths([args.report, args.predictions, args.save_model], source=Path(args.on))
     options = Options.of(**run_options.given(args, *run_options.DATA, *_SCORING, *run_options.COMPUTE))

@@ -15,10 +15,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    from slbench.board.board import Board
+    from slbench.board.entries import find_entry
     from slbench.report import entry as report
     from slbench.report.output import print_tables
-    from slbench.results.board import Board
-    from slbench.results.entries import find_entry
 
     entry = find_entry(args.entry, Board.existing(args.board), args.suite)
     manifest = entry.manifest()

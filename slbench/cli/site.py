@@ -12,11 +12,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    from slbench.board.board import Board
     from slbench.report.leaderboard import report_problems
     from slbench.report.output import note
     from slbench.report.site.build import write_site
     from slbench.report.table import counted
-    from slbench.results.board import Board
 
     out = args.out.expanduser()
     found = write_site(Board.existing(args.board), out)

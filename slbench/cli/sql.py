@@ -16,10 +16,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    from slbench.board.board import Board
+    from slbench.board.query import query
     from slbench.report.output import print_tables
     from slbench.report.table import Column, Table
-    from slbench.results.board import Board
-    from slbench.results.query import query
 
     limit = TOP + 1 if args.format == "table" else None
     names, rows = query(args.query, Board.existing(args.board), limit)

@@ -23,11 +23,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    from slbench.api.submit import submit
+    from slbench.board.board import Board
+    from slbench.bundle.rules import encoders
     from slbench.registry import find_suite
     from slbench.report.leaderboard import print_standing
-    from slbench.results.board import Board
-    from slbench.results.rules import encoders
+    from slbench.study.submit import submit
 
     names = ("board", "author", "encoder_training", "replace", "with_heads", *run_options.COMPUTE)
     report = submit(args.specs, args.suite, **run_options.given(args, *names))

@@ -9,9 +9,9 @@ from slbench.cli.board_options import add_board
 from slbench.errors import InputError
 
 if TYPE_CHECKING:
+    from slbench.board.board import Board
+    from slbench.bundle.verification import Verification
     from slbench.registry import Suite
-    from slbench.results.board import Board
-    from slbench.results.verification import Verification
 
 TOLERANCE = 0.01
 _REASONS_SHOWN = 20
@@ -37,13 +37,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    from slbench.board.board import Board
+    from slbench.board.maintenance import record_reference
+    from slbench.board.parallel import spread
+    from slbench.board.targets import board_problems, find_targets
+    from slbench.bundle.verification import verify
     from slbench.report.output import note
     from slbench.report.table import counted
-    from slbench.results.board import Board
-    from slbench.results.maintenance import record_reference
-    from slbench.results.parallel import spread
-    from slbench.results.targets import board_problems, find_targets
-    from slbench.results.verification import verify
 
     if not 0 <= args.tolerance < 1:
         raise InputError("--tolerance takes a difference in score, from 0 up to 1.")
@@ -82,9 +82,9 @@ def main(args: Namespace) -> int:
 def _rerun(
     checked: "Verification", suite: "Suite", board: "Board | None", tolerance: float
 ) -> tuple[str, list[str]]:
-    from slbench.api.rerun import run_again
-    from slbench.results.maintenance import record_reproduction
-    from slbench.results.rerun import check_rerunnable, largest_difference
+    from slbench.board.maintenance import record_reproduction
+    from slbench.board.rerun import check_rerunnable, largest_difference
+    from slbench.study.rerun import run_again
 
     manifest = checked.manifest
     assert manifest

@@ -7,7 +7,7 @@ import numpy as np
 from slbench.conformance.findings import Fault, Finding, gathered, same, skill_by_leak
 from slbench.conformance.rowwise import rowwise_faults
 from slbench.conformance.samples import ROWS, sample_folds, sample_labels
-from slbench.engine.fitting import class_scores, predict_classes, predict_values
+from slbench.engine.heads import class_scores, predict_classes, predict_values
 from slbench.plugin.heads import ResolvedHead
 
 Predict = Callable[[np.ndarray], np.ndarray]

@@ -1,1 +1,1 @@
-"""Datasets, users' files, folds and fingerprints."""
+"""Datasets in memory: their inputs, groups, folds and fingerprints."""

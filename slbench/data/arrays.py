@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slbench.data import limits
-from slbench.data.model import Roles
 from slbench.errors import InputError
+from slbench.plugin.components import Roles
+from slbench.tables import limits
 
 
 def is_texts(rows: Any) -> bool:

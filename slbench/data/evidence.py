@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slbench.data.dataset import Data
 from slbench.data.giveaways import compared
 from slbench.data.groupings import Grouping
-from slbench.data.model import Data
 from slbench.data.neighbours import Neighbours, Space, nearest
 from slbench.data.shuffle import random_keys
 from slbench.data.strata import strata_of

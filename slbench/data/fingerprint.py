@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from slbench.data.model import Data
+from slbench.data.dataset import Data
 from slbench.data.units import renumber
 
 VECTORS_AT_ONCE = 4096

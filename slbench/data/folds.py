@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from slbench.data.blocks import BLOCKS, UNTESTED, earliest_row, stretches, time_blocks
-from slbench.data.limits import MIN_ROWS
-from slbench.data.model import Data
+from slbench.data.dataset import Data
 from slbench.data.strata import deal, sample, strata_of
 from slbench.data.units import duplicate_sets, join, renumber
-from slbench.data.wording import counted, shown
 from slbench.errors import InputError
 from slbench.registry import FOLDS
+from slbench.tables.limits import MIN_ROWS
+from slbench.wording import counted, shown
 
 MAX_LATE_SHARE = 0.25  # of the rows, that may be left out to keep groups within blocks of time
 

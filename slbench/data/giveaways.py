@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from slbench.data.model import Data
+from slbench.data.dataset import Data
 
 _SAMPLE = 2000
 NEARLY_ALL = {"classification": 0.95, "regression": 0.99}

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from slbench.data import cells
 from slbench.data.neighbours import FEW_VALUES, NEIGHBOURS, Neighbours
 from slbench.data.shuffle import random_keys
 from slbench.data.units import components, renumber
+from slbench.tables import cells
 
 _WORD, _GAP = r"[\pL\pN]+", r"[^\pL\pN]+"
 _LONGEST_ID = 200

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from slbench.data.columns import ID_NAME
+from slbench.data.dataset import Data
 from slbench.data.folds import capped_rows
 from slbench.data.groupings import Grouping
 from slbench.data.leakage import Findings, find_groups
-from slbench.data.model import Data
-from slbench.data.wild import screened
-from slbench.data.wording import counted, shown
 from slbench.errors import InputError
 from slbench.registry import FOLDS
+from slbench.tables.columns import ID_NAME
+from slbench.tables.wild import screened
+from slbench.wording import counted, shown
 
 _DRIFT = (
     "Rows that are near in the file are alike, as in space or time, so the scores are for new rows among "

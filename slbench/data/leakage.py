@@ -14,14 +14,15 @@ import pandas as pd
 
 from slbench.cache import Cache, make_key
 from slbench.data import leaking_rows
+from slbench.data.dataset import Data
 from slbench.data.evidence import SMALL, Outcomes, Search
 from slbench.data.fingerprint import data_fingerprint, frame_fingerprint
 from slbench.data.groupings import LONGEST_CHAIN, Grouping
 from slbench.data.leaking_columns import LeakingColumns
-from slbench.data.model import READING, Data
 from slbench.data.neighbours import Space, embedded, measured, nearest, worded
 from slbench.data.units import duplicate_sets, is_small_grid, join, renumber
 from slbench.errors import DiskError
+from slbench.tables import READING
 
 ROUNDS = 3
 _WORTH_CACHING = 1000  # rows

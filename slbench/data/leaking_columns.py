@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from slbench.data import cells
-from slbench.data.columns import ID_NAME
 from slbench.data.evidence import SMALL, Bar, Distance, Search, partners
 from slbench.data.groupings import Grouping, by_column
 from slbench.data.neighbours import measured
 from slbench.data.shuffle import random_keys
 from slbench.data.units import join
+from slbench.tables import cells
+from slbench.tables.columns import ID_NAME
 
 _CLEAR = Bar(0.02, 0.9, cohesion=0.8)
 SMALL_IDS = (_CLEAR, Bar(0.03, 0.6, cohesion=0.4), Bar(0.03, 0.4, cohesion=0.1))

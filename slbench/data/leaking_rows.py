@@ -11,9 +11,9 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
+from slbench.data.dataset import Data
 from slbench.data.evidence import SMALL, Bar, Outcomes, Search, partners
 from slbench.data.groupings import Grouping, clusters, equal_targets, near_copies, runs, stretches
-from slbench.data.model import Data
 from slbench.data.neighbours import measured, most_alike
 from slbench.data.units import join
 from slbench.registry import FOLDS

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from slbench.data.columns import Column
-from slbench.data.dates import may_be_serial
+from slbench.data.dataset import Data
 from slbench.data.giveaways import giveaways
-from slbench.data.model import Data, Roles
-from slbench.data.wording import WIDTH, counted, listed, shown
+from slbench.plugin.components import Roles
+from slbench.tables.columns import Column
+from slbench.tables.dates import may_be_serial
+from slbench.wording import WIDTH, counted, listed, shown
 
 _KINDS = {
     "numbers": "Numbers",

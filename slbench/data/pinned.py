@@ -5,13 +5,14 @@ from pkgutil import resolve_name
 
 import pandas as pd
 
+from slbench.data.dataset import Data
 from slbench.data.download import obtain
-from slbench.data.model import READING, Data, Roles
-from slbench.data.origin import stacked
 from slbench.data.prepare import prepare, prepare_pinned
-from slbench.data.read import read_table
 from slbench.errors import InputError, one_line
-from slbench.plugin.components import Dataset
+from slbench.plugin.components import Dataset, Roles
+from slbench.tables import READING
+from slbench.tables.origin import stacked
+from slbench.tables.read import read_table
 
 
 def load_pinned(

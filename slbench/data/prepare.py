@@ -6,22 +6,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from slbench.data import cells, limits, look
-from slbench.data.classes import codes_in
-from slbench.data.columns import Column, as_input, declared, inferred
+from slbench.data import look
+from slbench.data.dataset import Data
 from slbench.data.inferred_groups import with_inferred_groups
-from slbench.data.model import READING, Data, Roles
-from slbench.data.names import unique_names, with_names
-from slbench.data.numbers import decimal_mark, first_unusable
-from slbench.data.origin import Origin
-from slbench.data.roles import group_codes, joined_texts, time_order
 from slbench.data.screening import screened_target, subtotal_rows, with_screened_inputs
 from slbench.data.subjects import subject_column
-from slbench.data.sums import without_sums
-from slbench.data.target import Target, check_rows, decide_task, read_target
-from slbench.data.wording import counted, listed, shown
 from slbench.errors import InputError, unknown
-from slbench.plugin.components import Task
+from slbench.plugin.components import Roles, Task
+from slbench.tables import READING, cells, limits
+from slbench.tables.classes import codes_in
+from slbench.tables.columns import Column, as_input, declared, inferred
+from slbench.tables.names import unique_names, with_names
+from slbench.tables.numbers import decimal_mark, first_unusable
+from slbench.tables.origin import Origin
+from slbench.tables.roles import group_codes, joined_texts, time_order
+from slbench.tables.sums import without_sums
+from slbench.tables.target import Target, check_rows, decide_task, read_target
+from slbench.wording import counted, listed, shown
 
 _DOMINANT_SHARE = 0.75
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from slbench.data.columns import Column
-from slbench.data.model import Data
-from slbench.data.origin import Origin
-from slbench.data.wild import FEW, Screen, learn_screen, screened
-from slbench.data.wording import counted, listed, shown
+from slbench.data.dataset import Data
 from slbench.errors import InputError
+from slbench.tables.columns import Column
+from slbench.tables.origin import Origin
+from slbench.tables.wild import FEW, Screen, learn_screen, screened
+from slbench.wording import counted, listed, shown
 
 _END_ROWS = 3  # such as a sum, a mean and a median
 

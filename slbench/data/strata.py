@@ -5,7 +5,7 @@ Only integers and single divisions decide anything here, so every platform gives
 
 import numpy as np
 
-from slbench.data.model import Data
+from slbench.data.dataset import Data
 from slbench.data.shuffle import random_keys
 from slbench.data.units import renumber
 from slbench.registry import FOLDS

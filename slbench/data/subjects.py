@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from slbench.data.columns import ID_NAME
+from slbench.data.dataset import Data
 from slbench.data.giveaways import NEARLY_ALL, compared
-from slbench.data.model import Data
+from slbench.tables.columns import ID_NAME
 
 _SUBJECT_NAME = re.compile(
     r"(?i)(?:customer|client|user|member|patient|subject|employee|student|participant|respondent)"

@@ -6,7 +6,7 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 
-from slbench.data.model import Data
+from slbench.data.dataset import Data
 
 GRID_FILL = 10  # a grid's distinct rows fill at least one in this many of its possible combinations
 GRID_LEVELS = 100  # a column of fractions, dates or texts with more values is not discrete

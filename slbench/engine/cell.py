@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from slbench.data.splits import OUTER_FOLDS, Split, inner_splits, outer_split
 from slbench.engine.dispatch import LINEAR, NONLINEAR, SEARCH, Dispatcher, Work, together
-from slbench.engine.machine import DEVICE
 from slbench.engine.plan import CellPlan
-from slbench.engine.queue import Owner
-from slbench.engine.splits import OUTER_FOLDS, Split, inner_splits, outer_split
 from slbench.engine.tasks import Failure, Outcome
 from slbench.engine.tuning import Trials, classify, score_trials
+from slbench.engine.workers.machine import DEVICE
+from slbench.engine.workers.queue import Owner
 from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import steps
 from slbench.stats.metrics import METRICS

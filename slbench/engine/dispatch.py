@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from slbench.cache import Absent, Cache, make_key
+from slbench.data.splits import Split
 from slbench.engine.estimate import Estimate
 from slbench.engine.progress import Meter
-from slbench.engine.queue import Claim, Owner, TaskQueue
-from slbench.engine.splits import Split
 from slbench.engine.tasks import Fit, Freeze, Outcome, Task
+from slbench.engine.workers.queue import Claim, Owner, TaskQueue
 from slbench.errors import DiskError
 from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Stored, walk

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from slbench.data.splits import Split
 from slbench.engine.plan import CellPlan
-from slbench.engine.splits import Split
 from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, walk
 from slbench.plugin.target import parameters

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from slbench.cache import Cache
-from slbench.engine import machine
 from slbench.engine.cell import CellRun, Evaluation
 from slbench.engine.dispatch import Dispatcher, Services
 from slbench.engine.estimate import Estimate
 from slbench.engine.plan import CellPlan
 from slbench.engine.progress import Display
-from slbench.engine.queue import TaskQueue
-from slbench.engine.worker import Slot, Worker
+from slbench.engine.workers import machine
+from slbench.engine.workers.local import Slot, Worker
+from slbench.engine.workers.queue import TaskQueue
 from slbench.errors import InputError
 from slbench.plugin.nodes import Stored, walk
 
@@ -115,7 +115,7 @@ class Workload:
         if not any(self.remaining):
             return [Worker(self.cache)]
         if self.compute.cluster:
-            from slbench.engine.cluster import Cluster
+            from slbench.engine.workers.cluster import Cluster
 
             cluster = Cluster(self.compute.cluster, self.cache, self.compute.device or "cpu")
             # Twice its threads, so that none waits while a result travels.

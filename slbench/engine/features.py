@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from slbench.cache import Cache, make_key
+from slbench.data.splits import Rows, Split, outer_split
 from slbench.engine.scaling import Scaler
-from slbench.engine.splits import Rows, Split, outer_split
 from slbench.engine.spotcheck import checked_output, checked_transform, count, take
 from slbench.errors import InputError, one_line
 from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored

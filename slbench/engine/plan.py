@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from slbench.cache import make_key
+from slbench.data.splits import OUTER_FOLDS, Rows, Split, inner_splits, outer_split
 from slbench.engine.features import Labels, tree_key
-from slbench.engine.splits import OUTER_FOLDS, Rows, Split, inner_splits, outer_split
 from slbench.engine.staging import Staging
 from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Scaled

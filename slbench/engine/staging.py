@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from slbench.cache import Cache, make_key
+from slbench.data.dataset import Data
 from slbench.data.fingerprint import frame_fingerprint, texts_fingerprint
-from slbench.data.model import Data
+from slbench.data.splits import Rows
 from slbench.engine.features import Chunk, Labels
-from slbench.engine.splits import Rows
 from slbench.errors import InputError
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Stored
 

@@ -11,11 +11,11 @@ from typing import Any, Literal
 import numpy as np
 
 from slbench.cache import Cache
-from slbench.engine import machine
+from slbench.data.splits import Split
 from slbench.engine.features import Chunk, FeatureMaker, Labels
-from slbench.engine.fitting import predict_classes, predict_values
-from slbench.engine.splits import Split
+from slbench.engine.heads import predict_classes, predict_values
 from slbench.engine.spotcheck import checked_output, checked_transform, count
+from slbench.engine.workers import machine
 from slbench.errors import InputError
 from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Scaled, Step, Stored, steps, walk

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slbench.engine.splits import Rows, Split
+from slbench.data.splits import Rows, Split
 from slbench.stats.metrics import METRICS, score
 from slbench.stats.offsets import offset_scale, tune_offsets
 

@@ -1,1 +1,1 @@
-"""Hooks, discovery, specs and conformance checks."""
+"""Hooks, declarations, discovery, specs and loading."""

@@ -109,6 +109,21 @@ class Head:
 
 
 @dataclass(frozen=True)
+class Roles:
+    """Which column is what, and how the file is written. `task` is decided from the target where it is None."""
+
+    target: str | None = None
+    task: Task | None = None
+    text: tuple[str, ...] = ()
+    group: tuple[str, ...] = ()
+    time: str | None = None
+    drop: tuple[str, ...] = ()
+    as_is: tuple[str, ...] = ()
+    encoding: str | None = None
+    no_header: bool = False
+
+
+@dataclass(frozen=True)
 class File:
     """A pinned download."""
 

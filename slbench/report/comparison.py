@@ -1,7 +1,7 @@
 """A comparison of entries as tables."""
 
+from slbench.board.comparison import Comparison
 from slbench.report.table import Bounded, Column, Spread, Table
-from slbench.results.comparison import Comparison
 
 MEAN = "mean"
 

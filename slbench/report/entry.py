@@ -4,12 +4,12 @@ import shlex
 from collections import Counter
 from statistics import median_low
 
+from slbench.board.rerun import extra_heads
+from slbench.board.rows import protocol_in_effect
+from slbench.bundle.rules import encoders
+from slbench.bundle.schema import Cell, Curve, Figure, Manifest, Search
 from slbench.registry import FOLDS
 from slbench.report.table import Column, Table, Value, bounded
-from slbench.results.rerun import extra_heads
-from slbench.results.rows import protocol_in_effect
-from slbench.results.rules import encoders
-from slbench.results.schema import Cell, Curve, Figure, Manifest, Search
 
 _FIGURES_SHOWN = 8
 _FOLD_COLUMNS = (

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from slbench.board.heads import HeadRanking, HeadStanding
 from slbench.report.leaderboard import place
 from slbench.report.table import Bounded, Column, Table, counted
-from slbench.results.heads import HeadRanking, HeadStanding
 
 SORTS: dict[str, Callable[[HeadStanding], float | str]] = {
     "score": lambda s: -s.score,

@@ -5,13 +5,13 @@ from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
+from slbench.board.board import Place
+from slbench.board.standings import Problem, Ranking, Standing, read_leaderboard
+from slbench.board.store import PUBLIC
 from slbench.registry import Suite
 from slbench.report.exports import export
 from slbench.report.output import note, print_tables
 from slbench.report.table import Column, Table, Value, bounded, counted
-from slbench.results.board import Place
-from slbench.results.standings import Problem, Ranking, Standing, read_leaderboard
-from slbench.results.store import PUBLIC
 
 _NEIGHBOURS = 2
 _LEADERS = 5

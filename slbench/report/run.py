@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from statistics import stdev
 
+from slbench.bundle.answer import Answer, Result
+from slbench.bundle.schema import HeadResult, Summary
 from slbench.report.run_sentences import curve_sentence, sentences, verdict_sentence
 from slbench.report.table import Bounded, Column, Spread, Table, Value, bounded
-from slbench.results.answer import Answer, Result
-from slbench.results.schema import HeadResult, Summary
 from slbench.stats.metrics import METRICS
 
 _CLASSES_SHOWN = 10

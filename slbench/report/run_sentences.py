@@ -1,6 +1,6 @@
 """A run's answer in plain sentences."""
 
-from slbench.results.answer import Answer, Pick, Result
+from slbench.bundle.answer import Answer, Pick, Result
 from slbench.stats.metrics import METRICS
 
 

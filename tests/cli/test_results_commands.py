@@ -7,9 +7,9 @@ import statistics
 import pytest
 
 from slbench import InputError
+from slbench.board.board import add_submission
+from slbench.board.store import save_run
 from slbench.report.leaderboard import print_standing
-from slbench.results.board import add_submission
-from slbench.results.store import save_run
 from slbench.stats.paired import difference
 from support.bundles import command, make_board, make_bundle
 

@@ -133,7 +133,7 @@ def test_the_estimate_follows_the_classes_where_a_cost_names_them(cli):
 
 
 def test_what_would_not_fit_in_memory_is_refused_before_it_starts(cli, inline, monkeypatch):
-    monkeypatch.setattr("slbench.engine.machine.free_memory", lambda: 3e8)
+    monkeypatch.setattr("slbench.engine.workers.machine.free_memory", lambda: 3e8)
     status, _, err = cli("run", *ON)
     assert (status, inline) == (2, [])
     assert "--rows" in err

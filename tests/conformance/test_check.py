@@ -5,7 +5,7 @@ import pytest
 from sklearn.preprocessing import TargetEncoder
 
 import slbench
-from slbench.api.check import findings
+from slbench.conformance.check import findings
 from support import components
 from support.components import Columns, LeastSquares, NearestLabel, Quadratic
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from slbench import InputError
-from slbench.data.model import Roles
 from slbench.data.prepare import prepare
-from slbench.data.read import read_table
+from slbench.plugin.components import Roles
+from slbench.tables.read import read_table
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slbench import InputError
-from slbench.data.columns import as_input, inferred
+from slbench.tables.columns import as_input, inferred
 
 rng = np.random.default_rng(0)
 

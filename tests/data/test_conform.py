@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slbench import InputError
-from slbench.data.conform import Schema
-from slbench.data.model import Roles
+from slbench.data.new_rows import Schema
 from slbench.data.prepare import prepare
+from slbench.plugin.components import Roles
 
 ROWS = 60
 DAYS = pd.date_range("2024-01-02", periods=ROWS)

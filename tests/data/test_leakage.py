@@ -12,11 +12,11 @@ from sklearn.metrics import adjusted_rand_score
 
 import slbench
 from slbench import InputError
-from slbench.api.options import Options
-from slbench.api.sources import open_source
 from slbench.data.evidence import VOTERS, Outcomes, Search
 from slbench.data.groupings import Grouping
 from slbench.data.neighbours import measured, nearest
+from slbench.study.options import Options
+from slbench.study.sources import open_source
 
 QUICK = {"target": "y", "heads": "ridge,knn", "progress": False}
 

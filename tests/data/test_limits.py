@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from slbench import InputError
-from slbench.data import limits
-from slbench.data.names import unique_names
-from slbench.data.read import read_table
+from slbench.tables import limits
+from slbench.tables.names import unique_names
+from slbench.tables.read import read_table
 from support.workbooks import save_ods
 
 GROWS = "1,000 times its own size"
@@ -40,13 +40,13 @@ def compressed(path, *parts):
     ],
 )
 def test_compressed_text_is_measured_before_it_is_decoded(tmp_path, monkeypatch, name, line, millions):
-    monkeypatch.setattr("slbench.data.formats.decoding._encoding", pytest.fail)
+    monkeypatch.setattr("slbench.tables.formats.decoding._encoding", pytest.fail)
     with pytest.raises(InputError, match=GROWS):
         read_table(compressed(tmp_path / name, *[line * 10**6] * millions))
 
 
 def test_text_too_large_to_hold_while_it_is_measured_is_read_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("slbench.data.formats.decoding._HELD_UNCOUNTED", 5)
+    monkeypatch.setattr("slbench.tables.formats.decoding._HELD_UNCOUNTED", 5)
     assert read_table(compressed(tmp_path / "t.csv.gz", b"a,y\n1,2\n3,4\n"))["y"].tolist() == [2, 4]
 
 

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from slbench import InputError
-from slbench.data.model import Roles
 from slbench.data.prepare import prepare, prepare_pinned
-from slbench.data.read import read_table
+from slbench.plugin.components import Roles
+from slbench.tables.read import read_table
 
 
 def table(y=("a", "b") * 50, **columns):
@@ -185,9 +185,7 @@ def test_pinned_data_does_not_depend_on_how_it_was_stored():
 
 
 def test_reading_imports_neither_scikit_learn_nor_scipy():
-    code = (
-        "import sys, slbench.data.prepare, slbench.data.read; print({'sklearn', 'scipy'} & set(sys.modules))"
-    )
+    code = "import sys, slbench.data.prepare, slbench.tables.read; print({'sklearn', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

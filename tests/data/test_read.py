@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from slbench import InputError
-from slbench.data import limits
-from slbench.data.model import Roles
-from slbench.data.origin import Origin
 from slbench.data.prepare import prepare
-from slbench.data.read import read_table
+from slbench.plugin.components import Roles
+from slbench.tables import limits
+from slbench.tables.origin import Origin
+from slbench.tables.read import read_table
 
 rng = np.random.default_rng(0)
 CLEAN = pd.DataFrame(

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from slbench import InputError
-from slbench.data.columns import inferred
-from slbench.data.roles import group_codes, time_order
+from slbench.tables.columns import inferred
+from slbench.tables.roles import group_codes, time_order
 
 rng = np.random.default_rng(0)
 DAYS = pd.date_range("2022-11-20", periods=500)

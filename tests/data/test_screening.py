@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from slbench import InputError
-from slbench.data.model import Roles
 from slbench.data.prepare import prepare
+from slbench.plugin.components import Roles
 
 
 def table(rows=400):

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slbench.data.origin import Origin
-from slbench.data.read import read_table
-from slbench.data.sums import without_sums
+from slbench.tables.origin import Origin
+from slbench.tables.read import read_table
+from slbench.tables.sums import without_sums
 
 NUMBERS = ["visits", "cost", "y"]
 seeds = st.integers(0, 10**6)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import slbench
-from slbench.data.wild import learn_screen, screened
+from slbench.tables.wild import learn_screen, screened
 from support.components import specs
 
 ORDINARY = {

@@ -13,7 +13,7 @@ import pytest
 
 import slbench
 from slbench.cache import Cache
-from slbench.engine import worker
+from slbench.engine.workers import local
 from support.components import LeastSquares, spec, specs
 from support.inline import InlineWorker
 from support.processes import environment, finish, gone, scores, start, until
@@ -166,7 +166,7 @@ def test_a_script_needs_no_main_guard_and_may_define_its_classes(tmp_path):
 
 def test_where_libraries_clash_each_head_gets_a_process_of_its_own(monkeypatch):
     started, real = [], subprocess.Popen
-    monkeypatch.setattr(worker, "_ONE_LIBRARY_EACH", True)
+    monkeypatch.setattr(local, "_ONE_LIBRARY_EACH", True)
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(a) or real(*a, **k))
     heads = [spec("LeastSquares") + "[alpha=1]", spec("Slow") + "[alpha=1]"]
     assert slbench.run(spec("Columns"), ring(), target="y", heads=heads, jobs=1).complete

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import slbench
-from slbench.api import sources
 from slbench.engine import cell, features, tasks, tuning
 from slbench.engine.scaling import Scaler
+from slbench.study import sources
 from support.components import spec, specs
 from support.samples import ring
 

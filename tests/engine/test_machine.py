@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 import slbench
-from slbench.engine import machine
-from slbench.results.bundle import read_manifest
+from slbench.bundle.bundle import read_manifest
+from slbench.engine.workers import machine
 from support.components import Columns, LeastSquares
 from support.samples import ring
 

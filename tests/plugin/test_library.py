@@ -5,10 +5,10 @@ from importlib.metadata import version
 import pytest
 
 import slbench
-from slbench.api.options import Options
-from slbench.api.study import Study
 from slbench.cache import Cache
 from slbench.plugin.library import Library
+from slbench.study.options import Options
+from slbench.study.study import Study
 from support.components import spec
 from support.processes import finish, start
 from support.samples import ring

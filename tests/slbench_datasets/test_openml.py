@@ -12,10 +12,10 @@ import pytest
 
 import slbench
 from slbench.data.fingerprint import data_fingerprint
-from slbench.data.model import Roles
 from slbench.data.pinned import load_pinned
 from slbench.data.prepare import prepare
-from slbench.data.read import read_table
+from slbench.plugin.components import Roles
+from slbench.tables.read import read_table
 from slbench_datasets import openml_family, slbench_datasets
 from support.loopback import Reply, serve
 

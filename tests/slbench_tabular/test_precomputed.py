@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from slbench import InputError
-from slbench.data.model import Roles
 from slbench.data.prepare import prepare
-from slbench.data.read import read_table
+from slbench.plugin.components import Roles
+from slbench.tables.read import read_table
 from slbench_tabular.precomputed import Precomputed
 
 VECTORS = np.random.default_rng(0).normal(size=(32, 3)).astype(np.float32)

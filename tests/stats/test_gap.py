@@ -3,7 +3,7 @@ import pytest
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit, cross_val_score
 
-from slbench.results.schema import Summary
+from slbench.bundle.schema import Summary
 from slbench.stats.bootstrap import replicates
 from slbench.stats.gap import Sides, fold_scores, summarise
 from slbench.stats.metrics import METRICS

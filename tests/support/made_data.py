@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from slbench.data.model import Data
+from slbench.data.dataset import Data
 
 
 def made_data(y, columns=None, vectors=None, **fields):

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from slbench.results.answer import Result, answer
-from slbench.results.schema import Curve, StageRecord
+from slbench.bundle.answer import Result, answer
+from slbench.bundle.schema import Curve, StageRecord
 
 FIGURES = {
     "mean_tokens": 19.25,

@@ -8,6 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from slbench.board.board import Board
+from slbench.board.entries import read_manifests
+from slbench.board.heads import rank_heads
+from slbench.board.standings import Leaderboard, Problem, Standing, read_leaderboard
+from slbench.bundle.rules import MARGIN
+from slbench.bundle.schema import Cell, Manifest
 from slbench.report.entry import about_table, cells_table, replay_command
 from slbench.report.exports import export
 from slbench.report.heads import head_table
@@ -17,12 +23,6 @@ from slbench.report.site.details import details
 from slbench.report.site.folder import write_folder
 from slbench.report.site.render import render
 from slbench.report.site.views import Section, View, read_sections
-from slbench.results.board import Board
-from slbench.results.entries import read_manifests
-from slbench.results.heads import rank_heads
-from slbench.results.rules import MARGIN
-from slbench.results.schema import Cell, Manifest
-from slbench.results.standings import Leaderboard, Problem, Standing, read_leaderboard
 
 DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
 

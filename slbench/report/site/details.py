@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from math import ceil
 
+from slbench.bundle.schema import Cell, Curve, Figure
 from slbench.report.entry import chosen_table, folds_table
 from slbench.report.site.plots import Plot
 from slbench.report.table import Table, printable
-from slbench.results.schema import Cell, Curve, Figure
 
 # A bundle may hold megabytes of diagnostics, and its page must still open.
 MAX_PLOTS = 24

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from slbench.bundle.layout import write_text
 from slbench.errors import InputError
-from slbench.results.layout import write_text
 
 LEDGER = ".slbench-site.json"
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from slbench.bundle.schema import Cell, HeadResult, Verdict
 from slbench.report.site.render import metric_label
 from slbench.report.table import counted, printable
-from slbench.results.schema import Cell, HeadResult, Verdict
 
 DRAW_DIGITS = 6  # fold scores that agree to this many decimals are a draw
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from slbench.board.rows import protocol_in_effect
+from slbench.bundle.answer import Answer, Result
+from slbench.bundle.bundle import Bundle
+from slbench.bundle.layout import write_text
 from slbench.report.run import run_sentences, run_tables
 from slbench.report.site import assets, plots
 from slbench.report.site.details import details
 from slbench.report.site.plots import Plot, Subject
 from slbench.report.site.render import metric_label, render
-from slbench.results.answer import Answer, Result
-from slbench.results.bundle import Bundle
-from slbench.results.layout import write_text
-from slbench.results.rows import protocol_in_effect
 
 
 def write_run_page(

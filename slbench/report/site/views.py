@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from slbench.board.board import Board
+from slbench.board.standings import Kind, Leaderboard, Ranking, Standing, read_leaderboard
+from slbench.board.store import PUBLIC
+from slbench.bundle.layout import slug
 from slbench.report.leaderboard import is_shadowed
-from slbench.results.board import Board
-from slbench.results.layout import slug
-from slbench.results.standings import Kind, Leaderboard, Ranking, Standing, read_leaderboard
-from slbench.results.store import PUBLIC
 
 KINDS: tuple[Kind, ...] = ("label-free", "supervised")
 

@@ -4,8 +4,8 @@ import gzip
 import pytest
 
 from slbench import InputError
-from slbench.data.origin import Origin
-from slbench.data.read import read_table
+from slbench.tables.origin import Origin
+from slbench.tables.read import read_table
 
 OTHERS = {
     "cp932": ["京都", "大阪", "はい", "いいえ"],

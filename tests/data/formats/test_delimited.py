@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slbench.data.read import read_table
+from slbench.tables.read import read_table
 
 
 @pytest.fixture(scope="module")

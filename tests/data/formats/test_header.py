@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from slbench import InputError
-from slbench.data.origin import Origin
-from slbench.data.read import read_table
+from slbench.tables.origin import Origin
+from slbench.tables.read import read_table
 
 rng = np.random.default_rng(0)
 NUMBERS = pd.DataFrame(rng.normal(50, 10, (60, 6)).round(1))

@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from slbench import InputError
-from slbench.data.model import Roles
 from slbench.data.prepare import prepare
-from slbench.data.read import read_table
+from slbench.plugin.components import Roles
+from slbench.tables.read import read_table
 
 rng = np.random.default_rng(0)
 MATRIX = (rng.normal(size=(40, 6)) * (rng.random((40, 6)) < 0.4)).astype(np.float32)

@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from slbench.data.columns import inferred
-from slbench.data.read import read_table
+from slbench.tables.columns import inferred
+from slbench.tables.read import read_table
 
 
 def test_json_records_may_nest_and_differ(tmp_path):

@@ -3,9 +3,9 @@ import pytest
 from scipy.io import arff
 
 from slbench import InputError
-from slbench.data.model import Roles
 from slbench.data.prepare import prepare_pinned
-from slbench.data.read import read_table
+from slbench.plugin.components import Roles
+from slbench.tables.read import read_table
 
 HEAD = """% A comment
 @RELATION two words

@@ -1,6 +1,6 @@
 import pytest
 
-from slbench.data.read import read_table
+from slbench.tables.read import read_table
 from support.workbooks import save_ods, save_xlsx
 
 NAMES = ["region", "before", "after", "y"]

@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 
+from slbench.board import board as boards
+from slbench.board.board import add_submission
+from slbench.board.standings import read_leaderboard
 from slbench.report.site import assets
-from slbench.results import board as boards
-from slbench.results.board import add_submission
-from slbench.results.standings import read_leaderboard
 from support.bundles import command, edit, make_board, make_bundle
 
 RAW, S3M = make_bundle("raw"), make_bundle("s3m", (0.88, 0.9))

@@ -2,9 +2,9 @@
 
 import pytest
 
+from slbench.bundle.layout import slug
+from slbench.bundle.schema import Curve
 from slbench.report.site.run_page import write_run_page
-from slbench.results.layout import slug
-from slbench.results.schema import Curve
 from support.browser import plotted, texts
 from support.bundles import command, make_board, make_bundle
 from support.pages import answers, with_cells, with_encoder

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
+from slbench.bundle.answer import CurvePoint
+from slbench.bundle.schema import HeadResult
+from slbench.bundle.scoring import score_cell
 from slbench.report.run import run_sentences
 from slbench.report.site.run_page import write_run_page
-from slbench.results.answer import CurvePoint
-from slbench.results.schema import HeadResult
-from slbench.results.scoring import score_cell
 from support.browser import plotted, texts
 from support.bundles import make_bundle, make_cell
 from support.pages import FIGURES, answers, with_cells

@@ -1,0 +1,1 @@
+"""Boards, their records and rankings, and the database."""

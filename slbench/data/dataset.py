@@ -1,0 +1,80 @@
+"""A dataset in memory."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from slbench.plugin.components import Task
+from slbench.tables import READING
+from slbench.tables.cells import Style
+from slbench.tables.wild import Screen
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Rows that are ready for folds.
+
+    Attributes:
+        y: int64 positions in `classes`, or float64 values for regression.
+        frame: The input columns, possibly none. Each is float64, a category of strings, datetime64, or a
+            string (free text). Its index is each row's position in the source, from 0, before any was dropped.
+        vectors: Columns whose cells are float32 vectors, possibly none, with the same index.
+        source_rows: How many rows the source had.
+        texts: One string for each row (an object array): the text columns, joined.
+        groups: int64 codes of the rows' groups.
+        time: int64 ranks in time; tied rows have equal ranks.
+        metric: The default metric for this data.
+        notes: The look at the data, a line each.
+        cautions: Those of them that may spoil the answer, and are repeated after it.
+        row_numbers: For each position in the source, the number by which a user finds that row in the file.
+        styles: For the inputs that were parsed from strings.
+        screens: For the inputs that are numbers, the rule by which wild values became missing.
+        indicators: The last columns of `frame`, which the screens added.
+        reading: The version of the rules by which it was read.
+        encoding, no_header: How its file is written.
+        infers_groups: Whether rows that prove to belong together are kept in one fold.
+        left_out: The columns that are no inputs but may name groups, by position in the source.
+    """
+
+    name: str
+    task: Task
+    y: np.ndarray
+    frame: pd.DataFrame
+    vectors: pd.DataFrame
+    source_rows: int
+    metric: str
+    classes: tuple[str, ...] = ()
+    texts: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    time: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    synthetic: bool = False
+    credit: str = ""
+    text_columns: tuple[str, ...] = ()
+    row_numbers: np.ndarray | None = None
+    styles: Mapping[str, Style] = field(default_factory=dict)
+    screens: Mapping[str, Screen] = field(default_factory=dict)
+    indicators: tuple[str, ...] = ()
+    reading: int = READING
+    encoding: str | None = None
+    no_header: bool = False
+    infers_groups: bool = False
+    left_out: Mapping[str, pd.Series] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: np.ndarray) -> "Data":
+        """The rows at these positions."""
+        return replace(
+            self,
+            y=self.y[rows],
+            frame=self.frame.iloc[rows],
+            vectors=self.vectors.iloc[rows],
+            texts=None if self.texts is None else self.texts[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            time=None if self.time is None else self.time[rows],
+        )

@@ -1,1 +1,0 @@
-"""Bundles, boards, verification and the DuckDB store."""

@@ -1,0 +1,1 @@
+"""A run from options to answer: what the commands do, as functions."""

@@ -1,0 +1,82 @@
+"""What a run can be told, in three groups. The names are those of the command line's options."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+from slbench.engine.execute import Compute
+from slbench.errors import InputError, unknown
+from slbench.plugin.components import Roles
+from slbench.plugin.spec import split_list
+from slbench.registry import MARGIN
+from slbench.stats.metrics import METRICS
+
+_NUMBERS = {"rows": Integral, "jobs": Integral, "margin": Real, "time_limit": Real}
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What is measured. `heads` replaces the protocol's; `with_heads` are scored beside them."""
+
+    protocol: str | None = None
+    rows: int | None = None
+    heads: Sequence[Any] | None = None
+    with_heads: Sequence[Any] = ()
+    metric: str | None = None
+    margin: float = MARGIN
+    curve: bool = False
+
+    def __post_init__(self) -> None:
+        if self.metric is not None and self.metric not in METRICS:
+            raise unknown("metric", self.metric, METRICS)
+        if not (math.isfinite(self.margin) and 0 <= self.margin < 1):
+            raise InputError(f"--margin is {self.margin}; it must be from 0 to under 1, such as 0.01.")
+        if self.heads is not None and not self.heads:
+            raise InputError("--heads names no head.")
+
+
+@dataclass(frozen=True)
+class Options:
+    roles: Roles = field(default_factory=Roles)
+    scoring: Scoring = field(default_factory=Scoring)
+    compute: Compute = field(default_factory=Compute)
+
+    @classmethod
+    def of(cls, **given: Any) -> "Options":
+        """Sort keyword arguments into their groups. None means the default."""
+        groups = {name.name: kind for kind in (Roles, Scoring, Compute) for name in fields(kind)}
+        values: dict[type, dict[str, Any]] = {kind: {} for kind in groups.values()}
+        for name, value in given.items():
+            if name not in groups:
+                raise unknown("option", name, groups)
+            if value is not None:
+                values[groups[name]][name] = _tidy(name, value)
+        if values[Roles].get("task") not in (None, "classification", "regression"):
+            raise unknown("task", str(given["task"]), ["classification", "regression"])
+        return cls(Roles(**values[Roles]), Scoring(**values[Scoring]), Compute(**values[Compute]))
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | pd.Index) else [value]
+
+
+def _tidy(name: str, value: Any) -> Any:
+    if name in ("text", "group", "drop", "as_is", "target", "time"):
+        if not all(map(pd.api.types.is_scalar, listed(value))):
+            raise InputError(f"{name}= takes the names of columns. Put the values in a column of the table.")
+        return str(value) if name in ("target", "time") else tuple(map(str, listed(value)))
+    if name in _NUMBERS and not isinstance(value, _NUMBERS[name]):
+        raise InputError(
+            f"{name}= is {value!r}; it must be a {'whole ' * (_NUMBERS[name] is Integral)}number."
+        )
+    if name == "encoding" and not isinstance(value, str):
+        raise InputError(f'encoding= is {value!r}; it must be a name, such as "shift-jis".')
+    if name == "no_header" and value not in (True, False):
+        raise InputError(f"no_header= is {value!r}; it must be True or False.")
+    if name in ("heads", "with_heads"):
+        return [h for item in listed(value) for h in (split_list(item) if isinstance(item, str) else [item])]
+    return value

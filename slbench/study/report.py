@@ -1,0 +1,135 @@
+"""What `run` and `submit` return."""
+
+import io
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from slbench.bundle.answer import Answer, Result
+from slbench.bundle.bundle import Bundle
+from slbench.data.new_rows import class_values
+from slbench.engine.cell import CellRun
+from slbench.errors import InputError
+from slbench.report.run import run_sentences, run_tables
+from slbench.study.planning import PlannedCell
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from sklearn.pipeline import Pipeline
+
+_FRAME_COLUMNS = (
+    *("representation", "dataset", "status", "rows", "metric", "constant", "linear", "linear_head"),
+    *("nonlinear", "nonlinear_head", "delta", "low", "high", "delta_selected", "verdict"),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """A run's results. It prints as the command does, and shows as tables in a notebook.
+
+    Attributes:
+        answers: For each dataset: its `results`, their paired `differences`, and the `best` and `cheapest` pick.
+        bundles: One for each representation.
+        notes: The look at the data.
+        submissions: The folders that `submit` wrote.
+    """
+
+    answers: Sequence[Answer]
+    bundles: Sequence[Bundle]
+    notes: Sequence[str]
+    _runs: Sequence[tuple[PlannedCell, CellRun]]
+    submissions: list[Path] = field(default_factory=list)
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for answer in self.answers for result in answer.results]
+
+    @property
+    def complete(self) -> bool:
+        return all(result.cell.status == "complete" for result in self.results)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `slbench run --json` prints."""
+        picks = [
+            {"dataset": answer.dataset, "best": asdict(answer.best), "cheapest": asdict(answer.cheapest)}
+            for answer in self.answers
+            if answer.best and answer.cheapest
+        ]
+        return {
+            "protocol": self.bundles[0].manifest.protocol,
+            "status": "complete" if self.complete else "incomplete",
+            "results": [result.to_dict() for result in self.results],
+            "differences": [{"dataset": a.dataset, **asdict(d)} for a in self.answers for d in a.differences],
+            "picks": picks,
+            "sentences": run_sentences(self.answers),
+            "notes": list(self.notes),
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each representation and dataset, with each head's mean score in a column of its own."""
+        rows = []
+        for result in self.results:
+            record = result.to_dict()
+            record["low"], record["high"] = record["interval"] or (None, None)
+            means = {name: head.mean for name, head in result.cell.heads.items()}
+            rows.append({name: record[name] for name in _FRAME_COLUMNS} | means)
+        return pd.DataFrame(rows)
+
+    def predictions(self) -> pd.DataFrame:
+        """Out-of-fold predictions, a column for each head. `row` is the row's number in its file."""
+        frames = []
+        for (planned, _), result in zip(self._runs, self.results, strict=True):
+            found, tested = result.predictions, result.predictions.folds >= 0
+            values = {"target": found.target, **found.heads}
+            if result.classes:
+                values = {name: class_values(result.classes)[codes] for name, codes in values.items()}
+            about = {"dataset": result.cell.dataset, "representation": result.representation}
+            rows = planned.problem.file_rows[found.rows]
+            frames.append(pd.DataFrame({"row": rows, **about, "fold": found.folds, **values})[tested])
+        return pd.concat(frames, ignore_index=True)
+
+    def model(self) -> "Pipeline":
+        """The best representation and head, refitted on all rows. It predicts from a table like the one given."""
+        from slbench.study.model import refit
+
+        best = self.answers[0].best
+        if len(self.answers) > 1 or best is None:
+            raise InputError("A model needs a run on one dataset, with at least one head that finished.")
+        planned, run = next(
+            pair for pair in self._runs if pair[1].plan.representation.spec == best.representation
+        )
+        return refit(planned.problem, run, best.head)
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write a page with plots, in one file that works offline."""
+        from slbench.report.site.run_page import write_run_page
+
+        write_run_page(self.answers, self.bundles, self.notes, Path(path))
+
+    def show(self, console: "Console | None" = None) -> None:
+        from rich.console import Console
+        from rich.text import Text
+
+        from slbench.report.table import printable
+        from slbench.report.terminal import draw
+
+        console = console or Console()
+        draw(run_tables(self.answers), console)
+        for number, sentence in enumerate(run_sentences(self.answers)):
+            console.print(Text("\n" * (not number) + printable(sentence)))
+
+    def __repr__(self) -> str:
+        from rich.console import Console
+
+        text = io.StringIO()
+        self.show(Console(file=text, width=80, force_jupyter=False, color_system=None))
+        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+    def _repr_html_(self) -> str:
+        from slbench.report.notebook import to_html
+
+        return to_html(run_tables(self.answers), run_sentences(self.answers))

@@ -1,0 +1,201 @@
+"""From what the user names or passes to datasets with their folds."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slbench.board.board import Board
+from slbench.data.arrays import from_arrays
+from slbench.data.dataset import Data
+from slbench.data.fingerprint import data_fingerprint
+from slbench.data.folds import Layout, assign_folds
+from slbench.data.pinned import load_pinned
+from slbench.data.prepare import prepare
+from slbench.errors import InputError, unknown
+from slbench.plugin.components import Roles
+from slbench.plugin.discovery import installed
+from slbench.registry import Member, Protocol, Suite, find_protocol, find_suite, suites
+from slbench.stats.metrics import METRICS
+from slbench.stats.predictions import folds_fingerprint
+from slbench.study.options import Options
+from slbench.study.readings import as_stored, outdated_note, stored_cells
+from slbench.tables import READING
+from slbench.tables.read import read_table
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A dataset's rows under the cap, with their folds. `whole` is the dataset before the cap."""
+
+    whole: Data
+    layout: Layout
+    metric: str
+    reference: str
+
+    @property
+    def file_rows(self) -> np.ndarray:
+        numbers = self.whole.row_numbers
+        return np.arange(1, self.whole.source_rows + 1) if numbers is None else numbers
+
+    @cached_property
+    def data(self) -> Data:
+        return self.whole if len(self.layout.kept) == len(self.whole) else self.whole.take(self.layout.kept)
+
+    @cached_property
+    def fingerprints(self) -> tuple[str, str]:
+        """Of the data, and of its targets and folds."""
+        return data_fingerprint(self.data), folds_fingerprint(
+            self.data.y, self.layout.folds, self.layout.units
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        capped = [f"Using a sample of {len(self.data):,} rows."] * (len(self.data) < len(self.whole))
+        return [*self.whole.notes, *capped, *self.layout.notes]
+
+
+@dataclass(frozen=True)
+class Source:
+    problems: list[Problem]
+    protocol: Protocol
+    suite: Suite | None = None
+    notes: Sequence[str] = ()
+
+
+def open_source(on: Any, options: Options, board: Board | None = None) -> Source:
+    """`on` is a suite, a dataset's name, a path, a data frame, or `(X, y)`. `board` is where it is submitted."""
+    suite = on if isinstance(on, Suite) else _named_suite(on)
+    protocol = find_protocol(options.scoring.protocol or (suite.protocol if suite else "standard"))
+    caps = [options.scoring.rows, protocol.rows, suite.rows if suite else None]
+    cap = min((rows for rows in caps if rows is not None), default=None)
+    if suite is None:
+        data = _load(on, options.roles, cap)
+        reference = protocol.reference["table" if data.texts is None else "text"]
+        return Source([_problem(data, cap, options.scoring.metric, reference)], protocol)
+    _refuse_roles(options.roles, suite.name)
+    # Pins and entries describe the rows under the suite's own cap, whatever this run's is.
+    own_cap, entries = suite.cap(find_protocol(suite.protocol)), stored_cells(suite, board)
+    problems, outdated = [], []
+    for member in suite.datasets:
+        metric = options.scoring.metric or member.metric
+        problem, is_outdated = as_stored(
+            partial(_read_member, member, suite, own_cap, metric), member, entries
+        )
+        if cap == own_cap:
+            _check_pins(problem, member, suite)
+        elif problem.whole.infers_groups:  # among the rows under the cap
+            problem = _read_member(member, suite, cap, metric, problem.whole.reading)
+        else:
+            problem = _problem(problem.whole, cap, metric, suite.reference)
+        problems.append(problem)
+        if is_outdated:
+            outdated.append(member)
+    return Source(problems, protocol, suite, [outdated_note(suite, outdated)] if outdated else [])
+
+
+def _named_suite(on: Any) -> Suite | None:
+    if not isinstance(on, str | os.PathLike):
+        return None
+    name = os.fspath(on)
+    known = isinstance(on, str) and any(name in (suite.name, suite.label) for suite in suites())
+    return find_suite(name) if known or name.endswith(".toml") else None
+
+
+def _problem(data: Data, cap: int | None, metric: str | None, reference: str) -> Problem:
+    metric = metric or data.metric
+    if metric not in METRICS:
+        raise unknown("metric", metric, METRICS)
+    if METRICS[metric].task != data.task:
+        fitting = ", ".join(name for name, other in METRICS.items() if other.task == data.task)
+        raise InputError(
+            f"{data.name} is a {data.task} task, so the metric can't be {metric}. Use {fitting}; or set --task."
+        )
+    return Problem(data, assign_folds(data, cap), metric, reference)
+
+
+def _load(on: Any, roles: Roles, cap: int | None) -> Data:
+    if (roles.encoding or roles.no_header) and not isinstance(on, str | os.PathLike):
+        raise InputError(
+            "encoding= and no_header= say how a file is written. Pass its path, or leave them out."
+        )
+    if isinstance(on, tuple | list) and len(on) == 2:
+        table, roles = from_arrays(on[0], on[1], roles)
+        return prepare(table, roles, "data", cap=cap)
+    if isinstance(on, pd.DataFrame):
+        return prepare(on, roles, "data", cap=cap)
+    if not isinstance(on, str | os.PathLike):
+        raise InputError(f"The data is a {type(on).__name__}. Pass a name, a path, a data frame or (X, y).")
+    path, name = Path(on).expanduser(), os.fspath(on)
+    if isinstance(on, str) and not (path.suffix or os.path.isfile(path) or len(path.parts) > 1):  # noqa: PTH113
+        data = _load_named(name, cap)
+        _refuse_roles(roles, name)
+        return data
+    return _load_file(path, roles, path.name, cap)
+
+
+def _load_file(path: Path, roles: Roles, name: str, cap: int | None, version: int = READING) -> Data:
+    table = read_table(path, version=version, encoding=roles.encoding, no_header=roles.no_header)
+    return prepare(table, roles, name, version=version, cap=cap)
+
+
+def _load_named(name: str, cap: int | None, version: int = READING) -> Data:
+    family, colon, argument = name.partition(":")
+    catalogue = installed()
+    names = [*catalogue.entries["dataset"], *(suite.name for suite in suites())]
+    if family not in names and not any(plugin.problems for plugin in catalogue.plugins):
+        raise unknown("dataset, suite or file", name, names)
+    dataset = catalogue.find("dataset", family).component
+    if dataset.family != bool(colon):
+        raise InputError(
+            f'Write "{family}:ID".' if dataset.family else f'"{family}" takes nothing after a colon.'
+        )
+    return replace(load_pinned(dataset, argument or None, version=version, cap=cap), name=name)
+
+
+def _read_member(member: Member, suite: Suite, cap: int | None, metric: str | None, version: int) -> Problem:
+    if not 1 <= version <= READING:
+        raise InputError(
+            f"{member.name} needs version {version} of the reading, and this slbench has 1 to {READING}. "
+            "Upgrade slbench, or correct the number."
+        )
+    return _problem(_load_member(member, suite, cap, version), cap, metric, suite.reference)
+
+
+def _load_member(member: Member, suite: Suite, cap: int | None, version: int) -> Data:
+    if member.file is None:
+        return _load_named(member.name, cap, version)
+    roles = Options.of(
+        target=member.target,
+        task=member.task,
+        text=member.text,
+        group=member.group,
+        time=member.time,
+        drop=member.drop,
+        as_is=member.as_is,
+        encoding=member.encoding,
+        no_header=member.no_header,
+    ).roles
+    if not (path := suite.path.parent / member.file).exists():
+        raise InputError(
+            f'{suite.path} names the file "{member.file}", but there is none at {path.resolve()}.'
+        )
+    return _load_file(path, roles, member.name, cap, version)
+
+
+def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:
+    for what, pinned, found in zip(("data", "folds"), member.pins, problem.fingerprints, strict=True):
+        if pinned not in (None, found):
+            raise InputError(
+                f"{member.name} is not what {suite.label} pins: its {what} fingerprint is {found}, not {pinned}."
+            )
+
+
+def _refuse_roles(roles: Roles, name: str) -> None:
+    if given := [role.replace("_", "-") for role, value in vars(roles).items() if value]:
+        raise InputError(f"{name} fixes its own columns and task, so --{given[0]} does not apply to it.")

@@ -1,0 +1,125 @@
+"""One run from start to end: plan it, say what it holds, run it, and gather the report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+from slbench.board.board import Board
+from slbench.bundle.answer import CurvePoint, Result, answer
+from slbench.bundle.bundle import Bundle
+from slbench.cache import Cache, size_limit
+from slbench.engine.cell import CellRun
+from slbench.engine.execute import Workload
+from slbench.engine.progress import duration
+from slbench.errors import InputError
+from slbench.plugin.library import Library
+from slbench.report.table import counted
+from slbench.study.bundling import make_bundle, score_run
+from slbench.study.options import Options
+from slbench.study.planning import PlannedCell, plan_cells
+from slbench.study.remarks import remarks
+from slbench.study.report import Report
+from slbench.study.sources import open_source
+
+Tell = Callable[[str], None]
+
+_WORTH_SAYING_SECONDS = 45
+
+
+class Study:
+    """Creating one reads the data and checks everything that can be checked before a fit."""
+
+    def __init__(
+        self,
+        representations: Sequence[Any],
+        on: Any,
+        options: Options,
+        cache: Cache | None = None,
+        board: Board | None = None,
+    ) -> None:
+        size_limit()
+        self.options = options
+        self.library = Library(cache or Cache())
+        self.source = open_source(on, options, board)
+        self.cells = plan_cells(representations, self.source, options, self.library)
+        plans = [plan for cell in self.cells for plan in (cell.plan, *cell.smaller)]
+        self.workload = Workload(plans, self.library.cache, options.compute)
+        self.notes = self._look()
+
+    def forecast(self) -> str:
+        workload = self.workload
+        if not workload.seconds:
+            return "Everything is cached, so this will take a moment."
+        if self.options.compute.cluster:
+            return f"This is about {duration(sum(workload.remaining))} of work for one core."
+        memory = workload.jobs * workload.worker_memory / 1e9
+        return (
+            f"This will take about {duration(workload.seconds)} on {counted(workload.jobs, 'core')}, "
+            f"and up to {memory:.1f} GB of memory."
+        )
+
+    def advice(self) -> list[str]:
+        """How to shorten a long run. A submission can't be shortened, so this is for `run` alone."""
+        if self.workload.seconds < _WORTH_SAYING_SECONDS:
+            return []
+        rows = max(len(problem.data) for problem in self.source.problems)
+        ways = ["--protocol quick"] * (self.source.protocol.name == "standard")
+        ways += [f"--rows {float(f'{rows / 4:.1g}'):.0f}"] * (rows >= 2000)
+        ways += ["fewer --heads"] * (len(self.cells[0].plan.heads) > 2)
+        return [f"To shorten it: {', or '.join(ways)}."] if ways else []
+
+    def run(self, tell: Tell | None = None, advise: bool = True) -> Report:
+        self.workload.check()
+        if tell:
+            long = (
+                [self.forecast(), *self.advice()[:advise]]
+                if self.workload.seconds >= _WORTH_SAYING_SECONDS
+                else []
+            )
+            for line in (*self.notes, *long):
+                tell(line)
+        try:
+            runs = {run.plan: run for run in self.workload.run(tell)}
+        finally:
+            self.library.cache.forget(self.library.token)
+        refusals = [runs[cell.plan].failure for cell in self.cells]
+        if all(failure and failure.refused for failure in refusals):
+            raise InputError(refusals[0].message if refusals[0] else "")
+
+        bundles: dict[str, Bundle] = {}
+        for spec in dict.fromkeys(cell.plan.representation.spec for cell in self.cells):
+            own = [(cell, runs[cell.plan]) for cell in self.cells if cell.plan.representation.spec == spec]
+            bundles[spec] = make_bundle(own, self.source, self.options)
+        answers = []
+        for problem, cells in groupby(self.cells, lambda cell: cell.problem):
+            found = answer(
+                [self._result(cell, bundles[cell.plan.representation.spec], runs) for cell in cells]
+            )
+            answers.append(replace(found, cautions=problem.data.cautions))
+        return Report(
+            answers, list(bundles.values()), self.notes, [(cell, runs[cell.plan]) for cell in self.cells]
+        )
+
+    def _result(self, planned: PlannedCell, bundle: Bundle, runs: dict[Any, CellRun]) -> Result:
+        data, margin = planned.problem.data, self.options.scoring.margin
+        cell = next(cell for cell in bundle.manifest.cells if cell.dataset == data.name)
+        result = Result(bundle.manifest.representation, cell, bundle.predictions[data.name], data.classes)
+        if not planned.smaller:
+            return result
+        curve = [
+            CurvePoint(int(plan.rows.labelled.sum()), score_run(planned, runs[plan], margin)[0].summary)
+            for plan in planned.smaller
+        ]
+        return replace(result, curve=[*curve, CurvePoint(cell.rows, cell.summary)])
+
+    def _look(self) -> list[str]:
+        """The look at the data. For a suite, only what its stages remark on."""
+        lines = []
+        for problem, cells in groupby(self.cells, lambda cell: cell.problem):
+            remarked = remarks(list(cells), self.library, self.source.protocol.reference["table"])
+            if self.source.suite and not any(member.file for member in self.source.suite.datasets):
+                lines += [f"{problem.data.name}: {line}" for line in remarked]
+            else:
+                lines += [*problem.notes, *remarked]
+        return [*lines, *self.source.notes]

@@ -1,0 +1,78 @@
+"""A file as a table."""
+
+import math
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+
+from slbench.errors import InputError, one_line
+from slbench.tables import READING, limits
+from slbench.tables.formats import ReadOptions
+from slbench.tables.formats.decoding import COMPRESSIONS
+from slbench.wording import shown
+
+# Each reader is imported on use, with its library.
+_READERS = {
+    "parquet:read_parquet": (".parquet", ".pq"),
+    "json_lines:read_json_lines": (".jsonl", ".ndjson", ".json"),
+    "workbook:read_workbook": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "weka:read_arff": (".arff",),
+}
+_NOT_TABLES = (
+    ".zip",
+    ".xz",
+    ".tar",
+    ".npy",
+    ".npz",
+    ".pkl",
+    ".pickle",
+    ".feather",
+    ".pdf",
+    ".docx",
+    ".numbers",
+)
+
+
+def read_table(
+    path: Path,
+    *,
+    version: int = READING,
+    encoding: str | None = None,
+    no_header: bool = False,
+    plain: bool = False,
+    as_text: bool = False,
+) -> pd.DataFrame:
+    """One row for each data row of a CSV, TSV, Parquet, JSON Lines, Excel or ARFF file.
+
+    Args:
+        version: Of the rules. Stored suites keep theirs.
+        encoding: Of a text format. Without it the bytes must tell.
+        no_header: The first row of a CSV file or workbook is data, and its columns are 1, 2, …
+        plain: Every row below the first is data. No titles, units or footnotes are looked for.
+        as_text: The cells of a CSV file or workbook stay strings, so that none depends on another.
+    """
+    path = Path(path)
+    suffix = (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+    reader = next(
+        (name for name, suffixes in _READERS.items() if suffix in suffixes), "delimited:read_delimited"
+    )
+    module, function = reader.split(":")
+    read = getattr(import_module(f"slbench.tables.formats.{module}"), function)
+    try:
+        if not path.is_file():
+            raise InputError(
+                "It is a folder. Name a file in it." if path.is_dir() else "There is no such file."
+            )
+        if suffix in _NOT_TABLES:
+            raise InputError("Save the table as CSV, TSV, Parquet, JSON Lines, xlsx or ARFF.")
+        if not path.stat().st_size:
+            raise InputError("It is empty.")
+        limits.check_bytes(path.stat().st_size, limits.MAX_BYTES)
+        room = limits.room_for(path.stat().st_size) if version >= 2 else math.inf
+        table = read(path, ReadOptions(version, encoding, no_header, plain, as_text, room))
+        if table.empty:
+            raise InputError("It has no rows of data.")
+    except Exception as error:  # Each library has its own errors for a damaged file.
+        raise InputError(f'Cannot read "{shown(path.name, 60)}". {shown(one_line(error), 400)}') from error
+    return table

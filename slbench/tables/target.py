@@ -1,0 +1,128 @@
+"""The target: its task, its classes, and the rows that have none."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from slbench.errors import InputError
+from slbench.plugin.components import Task
+from slbench.registry import FOLDS
+from slbench.tables import READING, cells, limits
+from slbench.tables.classes import class_names, codes_in, lost_classes, tags_in
+from slbench.tables.columns import Column, categories
+from slbench.tables.numbers import lookalikes
+from slbench.wording import counted, listed, shown
+
+_NEGLIGIBLE = 0.01
+_CLASS_NAME = re.compile(r"(?i)(?:^|[\W_])(?:class|category|intent|topic|cluster)(?:[\W_]?id)?$|^labels?$")
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """`values` is a float or category column that is missing in the rows to leave out."""
+
+    task: Task
+    values: pd.Series
+    notes: list[str]
+    cautions: tuple[str, ...] = ()
+
+
+def decide_task(source: pd.Series, column: Column, *, version: int = READING) -> tuple[Task, str]:
+    """The task, and the reason for it where there was a choice. `column` is how `source` was read."""
+    if column.kind != "numbers":
+        return "classification", ""
+    name, counts = str(source.name), column.values.value_counts()
+    if source.dtype.kind == "O" and (codes := codes_in(written := cells.tidy(source), column)) is not None:
+        pair = " and ".join(map(shown, lookalikes(written)[:2]))
+        if len(counts) <= 2 or _could_be_classes(name, codes.value_counts()):
+            return "classification", f"codes such as {pair}"
+        return "regression", f"numbers with decimals, so {pair} are equal"
+    if len(counts) <= 2:
+        return "classification", "two values"
+    if (counts.index != np.round(counts.index)).any():
+        return "regression", "numbers with decimals"
+    reason = f"{len(counts):,} different whole numbers"
+    return "classification" if len(counts) <= 10 or _could_be_classes(name, counts) else "regression", reason
+
+
+def _could_be_classes(name: str, counts: pd.Series) -> bool:
+    return counts.min() >= FOLDS and (len(counts) <= 20 or _CLASS_NAME.search(name) is not None)
+
+
+def read_target(
+    source: pd.Series, column: Column, task: Task, guess: bool, *, version: int = READING
+) -> Target:
+    """`column` is how `source` was read. Without `guess`, each value in it is a class as it stands."""
+    name = shown(source.name)
+    if column.kind == "vectors" or (column.kind == "dates" and task == "regression"):
+        raise InputError(f'The target "{name}" holds {column.kind}. Choose a column of labels or numbers.')
+    if task == "regression":
+        return _amounts(name, column)
+    if guess:
+        written = cells.tidy(source)
+        text, notes = class_names(written, column, declared=source.dtype == "category", version=version)
+        if version >= 2 and (tags := tags_in(source, text)):
+            raise InputError(
+                f'The target "{name}" holds several tags in a row, as in {tags}. '
+                "Predict one tag from a column of its own, or give each combination one name."
+            )
+        cautions = lost_classes(written, text)
+    else:
+        text, notes, cautions = cells.strings(column.values), [], []
+    values = categories(text)
+    notes += _absent(values.isna().sum())
+    counts = values.value_counts()
+    rare = counts[counts < FOLDS]
+    check_rows(int(counts.sum()))
+    needed = len(rare) > 0 and len(counts) - len(rare) < 2
+    if len(counts) > limits.MAX_CLASSES or rare.sum() >= _NEGLIGIBLE * counts.sum() or needed:
+        raise _too_many_classes(name, counts, numeric=column.kind == "numbers")
+    if len(rare):
+        notes.append(
+            listed(f"Left out {counted(rare.sum(), 'row')} of classes too rare for five folds", rare.index)
+        )
+    return Target(task, values.cat.remove_categories(rare.index), notes, tuple(cautions))
+
+
+def check_rows(rows: int) -> None:
+    if rows < limits.MIN_ROWS:
+        raise InputError(
+            f"Only {counted(rows, 'row')} with a target; five folds need at least {limits.MIN_ROWS}."
+        )
+
+
+def _absent(rows: int) -> list[str]:
+    return [f"Left out {counted(rows, 'row')} with no target."] if rows else []
+
+
+def _amounts(name: str, column: Column) -> Target:
+    words = column.strays if column.kind == "numbers" else column.values.dropna()
+    notes = []
+    if words is not None and len(words):
+        if len(words) >= _NEGLIGIBLE * len(column.values) or column.kind != "numbers":
+            example = words.iloc[pd.to_numeric(words.astype("str"), errors="coerce").isna().argmax()]
+            raise InputError(
+                f'Regression needs numbers, but the target "{name}" has "{shown(example)}". '
+                "Correct or empty such cells, or use --task classification."
+            )
+        notes = [listed(f"Left out {counted(len(words), 'row')} whose target is no number", words.unique())]
+    absent = column.values.isna().sum() - (0 if words is None else len(words))
+    return Target("regression", column.values, _absent(absent) + notes)
+
+
+def _too_many_classes(name: str, counts: pd.Series, numeric: bool) -> InputError:
+    rare = counts[counts < FOLDS]
+    or_else = ", or use --task regression." if numeric else "."
+    if len(counts) > limits.MAX_CLASSES or rare.sum() > counts.sum() / 2:
+        return InputError(
+            f'The target "{name}" has {len(counts):,} different values in {counts.sum():,} rows, '
+            f"too many for classes (at most {limits.MAX_CLASSES:,}, of {FOLDS} rows each). "
+            f"Choose another column{or_else}"
+        )
+    others = f" {len(rare) - 1:,} more are as rare." if len(rare) > 1 else ""
+    return InputError(
+        f'Class "{shown(rare.index[-1])}" has {counted(rare.iloc[-1], "row")}; five folds need {FOLDS}.'
+        f"{others} Merge it with another class or remove it{or_else}"
+    )
