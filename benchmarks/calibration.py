@@ -21,10 +21,9 @@ from sklearn.tree import DecisionTreeRegressor
 
 from slbench.data.dataset import Data
 from slbench.data.folds import assign_folds
-from slbench.stats.gap import Sides, summarise
-from slbench.stats.metrics import METRICS, score
+from slbench.stats.metrics import METRICS, Predictions, score
 from slbench.stats.offsets import tune_offsets
-from slbench.stats.predictions import Predictions
+from slbench.stats.summary import Sides, summarise
 
 MARGIN = 0.01
 FRESH_ROWS = 100_000

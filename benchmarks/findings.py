@@ -13,7 +13,7 @@ import numpy as np
 
 import slbench
 from slbench.board.board import Board
-from slbench.bundle.bundle import Bundle, read_bundle
+from slbench.bundle.files import Bundle, read_bundle
 from slbench.registry import find_protocol
 from slbench.stats.bootstrap import DRAWS, replicates, scored_rows
 from slbench.stats.ranking import Estimate, mean

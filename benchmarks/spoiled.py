@@ -56,8 +56,7 @@ import slbench
 from slbench.cache import Cache
 from slbench.engine.workers.local import Worker
 from slbench.engine.workers.machine import ONE_THREAD, cores
-from slbench.stats.metrics import score, scored_output
-from slbench.stats.predictions import Predictions
+from slbench.stats.metrics import Predictions, score, scored_output
 
 ROWS = 1000
 ORDERS = 3

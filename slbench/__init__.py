@@ -9,9 +9,8 @@ from slbench.plugin.hooks import hookimpl
 
 if TYPE_CHECKING:
     from slbench.conformance.check import check
+    from slbench.study.api import run, submit
     from slbench.study.report import Report
-    from slbench.study.run import run
-    from slbench.study.submit import submit
 
 __all__ = [
     "Dataset",
@@ -27,7 +26,7 @@ __all__ = [
 ]
 
 # Every plugin imports this package, so the names that need numpy and pandas load on first use.
-_LAZY = {"Report": "study.report", "check": "conformance.check", "run": "study.run", "submit": "study.submit"}
+_LAZY = {"Report": "study.report", "check": "conformance.check", "run": "study.api", "submit": "study.api"}
 
 
 def __getattr__(name: str) -> Any:

@@ -17,8 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from slbench.errors import DiskError, InputError
-from slbench.files import DRAFT_PREFIX, replacing
-from slbench.home import home
+from slbench.files import DRAFT_PREFIX, home, replacing
 
 # Raise this with any change to the engine that can change a cached value.
 ENGINE_VERSION = 2

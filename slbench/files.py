@@ -1,13 +1,22 @@
-"""Writing a file or a folder whole or not at all."""
+"""Where slbench keeps its files, and writing a file or a folder whole or not at all."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 DRAFT_PREFIX = ".draft-"
 _OLD_PREFIX = ".old-"
+
+
+def home() -> Path:
+    """`SLBENCH_HOME`, or the platform's folder for application data. It may not exist yet."""
+    named = os.environ.get("SLBENCH_HOME")
+    return Path(named).expanduser().absolute() if named else user_data_path("slbench", appauthor=False)
 
 
 @contextmanager

@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from slbench.board.rerun import largest_difference
-from slbench.bundle.bundle import read_manifest
+from slbench.bundle.files import read_manifest
 from slbench.registry import find_protocol, find_suite
-from slbench.study.rerun import run_again
+from slbench.study.api import run_again
 
 ROOT = Path(__file__).parents[1]
 MODELS = ROOT / "tests" / "fixtures" / "0.2.0" / "models"
@@ -62,7 +62,7 @@ def test_a_rerun_reproduces_a_private_board(released, cli, inline, monkeypatch, 
         reruns.append((submitted, run_again(submitted, suite)))
         return reruns[-1][1]
 
-    monkeypatch.setattr("slbench.study.rerun.run_again", recorded)
+    monkeypatch.setattr("slbench.study.api.run_again", recorded)
     folder = released / "lab" / "submissions" / "trials@1" / entry
     status, out, _ = cli("verify", folder, "--rerun", "--tolerance", 0.03)
     assert (status, out.split()[0]) == (0, "reproduced")

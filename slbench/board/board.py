@@ -11,7 +11,7 @@ from slbench.files import finish_replacing
 from slbench.registry import REGISTRY, Suite, read_suite, suite_files
 
 if TYPE_CHECKING:
-    from slbench.bundle.bundle import Bundle
+    from slbench.bundle.files import Bundle
 
 DEFAULT = Path("leaderboard")
 SNAPSHOT = "board.jsonl"
@@ -114,7 +114,7 @@ def add_submission(board: Place, bundle: "Bundle", replace: bool = False, suite:
 
     Pass `suite` where it came from a file outside the board: the board then keeps a copy to verify against.
     """
-    from slbench.bundle.bundle import write_bundle
+    from slbench.bundle.files import write_bundle
 
     board, manifest = Board.at(board), bundle.manifest
     if manifest.status != "complete":

@@ -15,7 +15,7 @@ import duckdb
 from filelock import FileLock, Timeout
 
 from slbench.errors import InputError, one_line
-from slbench.home import home
+from slbench.files import home
 
 FORMAT = 1
 LOCK_SECONDS = 120

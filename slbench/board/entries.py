@@ -9,7 +9,7 @@ from slbench.board.board import Board, Place
 from slbench.board.database import Connection, Row, literal, select
 from slbench.board.rows import describe
 from slbench.board.standings import check_suite, names_suite
-from slbench.bundle.bundle import parse_manifest, read_bundle, read_manifest
+from slbench.bundle.files import parse_manifest, read_bundle, read_manifest
 from slbench.bundle.layout import MANIFEST, slug
 from slbench.bundle.schema import Manifest
 from slbench.bundle.scoring import score_cell

@@ -15,7 +15,7 @@ from slbench.board.ranked import Vouched, rank_board, read_contenders
 from slbench.board.records import Records, read_records
 from slbench.board.snapshot import PublicEntry, read_snapshot
 from slbench.board.store import PUBLIC, Survey, key
-from slbench.bundle.bundle import read_manifest
+from slbench.bundle.files import read_manifest
 from slbench.bundle.layout import digest, slug
 from slbench.bundle.verification import verify
 from slbench.errors import InputError, one_line

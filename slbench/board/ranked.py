@@ -15,7 +15,7 @@ from slbench.bundle.scoring import DRAW_TYPE
 from slbench.plugin.spec import spelled
 from slbench.registry import MARGIN, Suite
 from slbench.stats.ranking import Estimate, Scores, against_reference, rank
-from slbench.stats.verdict import with_loss
+from slbench.stats.summary import with_loss
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from statistics import median_low
 
 from slbench.board.database import Row
 from slbench.bundle.layout import digest
-from slbench.bundle.rules import encoders
 from slbench.bundle.schema import Cell, Manifest, Search
+from slbench.bundle.verification import encoders
 
 TABLES = ("manifests", "gaps", "heads", "searches", "draws")
 

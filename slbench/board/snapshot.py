@@ -11,7 +11,7 @@ from pathlib import Path
 
 from slbench.board.database import Row
 from slbench.board.records import Records
-from slbench.bundle.bundle import parse_manifest
+from slbench.bundle.files import parse_manifest
 from slbench.bundle.schema import Manifest
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, TypeVar
 from slbench.board.board import Board
 from slbench.bundle.layout import digest, slug, stamp, visible
 from slbench.errors import InputError
-from slbench.home import home
+from slbench.files import home
 
 if TYPE_CHECKING:
     from slbench.board.database import Connection
-    from slbench.bundle.bundle import Bundle
+    from slbench.bundle.files import Bundle
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ _TIMINGS = {"created": True, "cells": {"__all__": {"seconds": True, "heads": {"_
 
 def save_run(bundle: "Bundle") -> Path:
     """Keep a run, in the place of one that differs only in its timings. The database reads it when asked."""
-    from slbench.bundle.bundle import write_bundle, write_manifest
+    from slbench.bundle.files import write_bundle, write_manifest
 
     identity = digest(bundle.manifest.model_dump_json(exclude=_TIMINGS))  # type: ignore[arg-type]
     folder = home() / RUNS / f"{slug(bundle.manifest.representation).partition('--')[0]}-{identity[:10]}"

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from slbench.bundle.schema import Cell, Summary
-from slbench.stats.metrics import recall_by_class
-from slbench.stats.paired import difference
-from slbench.stats.predictions import Predictions
-from slbench.stats.verdict import Verdict, against_reference
+from slbench.stats.bootstrap import difference
+from slbench.stats.metrics import Predictions, recall_by_class
+from slbench.stats.summary import Verdict, against_reference
 
 
 @dataclass(frozen=True)

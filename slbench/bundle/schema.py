@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from slbench.plugin.components import Task
-from slbench.stats.verdict import Verdict
+from slbench.stats.summary import Verdict
 
 FORMAT = 2
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from slbench.bundle.schema import HeadResult, Summary
-from slbench.stats.gap import Sides, fold_scores, summarise
-from slbench.stats.predictions import Predictions
+from slbench.stats.metrics import Predictions
+from slbench.stats.summary import Sides, fold_scores, summarise
 
 DRAW_TYPE = "<f4"
 

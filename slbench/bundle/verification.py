@@ -8,18 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from slbench.bundle.bundle import content_hash, read_manifest, with_predictions
+from slbench.bundle.files import content_hash, read_manifest, with_predictions
 from slbench.bundle.layout import slug
-from slbench.bundle.rules import broken_rules
-from slbench.bundle.schema import Cell, Manifest
+from slbench.bundle.schema import Cell, Manifest, Search
 from slbench.bundle.scoring import Scored, score_cell
 from slbench.errors import InputError, one_line
-from slbench.registry import FOLDS, Suite, find_protocol
-from slbench.stats.metrics import METRICS
-from slbench.stats.predictions import Predictions, folds_fingerprint
+from slbench.plugin.spec import spelled
+from slbench.registry import FOLDS, MARGIN, Member, Protocol, Suite, candidates_fingerprint, find_protocol
+from slbench.stats.metrics import METRICS, Predictions, folds_fingerprint
 
 # Room for floating-point sums taken in another order.
 TOLERANCE = 1e-6
+
+# Inner scores may have been rounded after the choice was made.
+_ROUNDING = 2e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,3 +114,93 @@ def _brief(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_brief, value[: FOLDS + 1]))}]"
     return f"{value:.7g}" if isinstance(value, float) else str(value)[:60]
+
+
+def broken_rules(manifest: Manifest, suite: Suite, protocol: Protocol) -> Iterator[str]:
+    if manifest.status != "complete":
+        yield "The run is incomplete."
+    if manifest.protocol != protocol.label:
+        yield f"It was run under {manifest.protocol}, and {suite.label} needs {protocol.label}."
+    if not manifest.protocol_heads:
+        yield "It was run with --heads, in place of the protocol's heads."
+    if (spelling := spelled(manifest.representation)) != manifest.representation:
+        yield f'Its spec must be spelled "{spelling}".'
+    if not (manifest.author or "").strip():
+        yield "It names no author."
+    if encoders(manifest) and not (manifest.encoder_training or "").strip():
+        yield "It does not say what training its encoder had on the suite's data."
+
+    cap = suite.cap(protocol)
+    cells = {cell.dataset: cell for cell in manifest.cells}
+    for member in suite.datasets:
+        if (cell := cells.pop(member.name, None)) is None:
+            yield f"{member.name}: the dataset is missing."
+        else:
+            reasons = (*_data(cell, member, cap), *_heads(cell, protocol))
+            yield from (f"{member.name}: {reason}" for reason in reasons)
+    yield from (f"{name}: the dataset is not in {suite.label}." for name in cells)
+
+
+def encoders(manifest: Manifest) -> list[str]:
+    """The pretrained models under a representation."""
+    stages = (stage for cell in manifest.cells for stage in cell.stages)
+    return list(dict.fromkeys(str(s.provenance["model"]) for s in stages if s.provenance.get("model")))
+
+
+def _data(cell: Cell, member: Member, cap: int | None) -> Iterator[str]:
+    if cell.status != "complete" or cell.error:
+        yield "the cell is incomplete."
+    if member.data_fingerprint not in (None, cell.data_fingerprint):
+        yield "the data is not the suite's."
+    if member.folds_fingerprint not in (None, cell.folds_fingerprint):
+        yield "the folds or targets are not the suite's."
+    if member.reading not in (None, cell.reading):
+        yield f"the reading is version {cell.reading}, and the suite's is {member.reading}."
+    if member.metric not in (None, cell.metric):
+        yield f"the metric is {cell.metric}, and the suite's is {member.metric}."
+    elif cell.metric not in METRICS or METRICS[cell.metric].task != cell.task:
+        yield f"{cell.metric} is no metric for {cell.task}."
+    if member.task not in (None, cell.task):
+        yield f"the task is {cell.task}, and the suite's is {member.task}."
+    if cap and cell.rows > cap:
+        yield f"it has {cell.rows:,} rows, and the suite's cap is {cap:,}."
+    if cell.margin != MARGIN:
+        yield f"the margin is {cell.margin}, and a board's is {MARGIN}."
+
+
+def _heads(cell: Cell, protocol: Protocol) -> Iterator[str]:
+    needed = protocol.heads(cell.task)
+    yield from (f"head {name} is missing." for name in needed if name not in cell.heads)
+    if cell.search:
+        yield from (f"the representation {reason}" for reason in _search(cell.search, protocol.budget))
+    for name, head in cell.heads.items():
+        kind = "linear" if name in protocol.linear else "nonlinear"
+        if head.extra and name in (*protocol.linear, *protocol.nonlinear):
+            yield f"head {name} is one of the protocol's, and is marked as an extra."
+        elif not head.extra and name not in needed:
+            yield f"head {name} is not one of the protocol's, and is not marked as an extra."
+        elif not head.extra and head.kind != kind:
+            yield f"head {name} is {kind} in the protocol, and is marked {head.kind}."
+        if head.error:
+            if not head.extra:
+                yield f"head {name} failed."
+        elif head.search is None:
+            yield f"head {name} has no recorded trials."
+        else:
+            yield from (f"head {name} {reason}" for reason in _search(head.search, protocol.budget))
+            if name in needed and candidates_fingerprint(head.search.candidates) != protocol.candidates[name]:
+                yield f"head {name} did not try the protocol's candidates."
+
+
+def _search(search: Search, budget: int) -> Iterator[str]:
+    if len(search.candidates) > budget:
+        yield f"tried {len(search.candidates)} candidates, and the budget is {budget}."
+    elif len(search.chosen) != FOLDS:
+        yield f"has no chosen candidate for each of the {FOLDS} folds."
+    elif len(search.candidates) > 1 and (len(search.inner) != FOLDS or not all(search.inner)):
+        yield "lacks the inner scores of its candidates."
+    elif len(search.candidates) > 1:
+        for fold, (scores, choice) in enumerate(zip(search.inner, search.chosen, strict=True)):
+            if scores[choice] < max(scores) - _ROUNDING:
+                yield f"did not choose its best candidate in fold {fold}."
+                return

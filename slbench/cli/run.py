@@ -39,8 +39,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     from slbench.study import outputs
+    from slbench.study.api import kept
     from slbench.study.options import Options
-    from slbench.study.run import kept
     from slbench.study.study import Study
 
     outputs.check_paths([args.report, args.predictions, args.save_model], source=Path(args.on))

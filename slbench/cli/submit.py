@@ -24,10 +24,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     from slbench.board.board import Board
-    from slbench.bundle.rules import encoders
+    from slbench.bundle.verification import encoders
     from slbench.registry import find_suite
     from slbench.report.leaderboard import print_standing
-    from slbench.study.submit import submit
+    from slbench.study.api import submit
 
     names = ("board", "author", "encoder_training", "replace", "with_heads", *run_options.COMPUTE)
     report = submit(args.specs, args.suite, **run_options.given(args, *names))

@@ -84,7 +84,7 @@ def _rerun(
 ) -> tuple[str, list[str]]:
     from slbench.board.maintenance import record_reproduction
     from slbench.board.rerun import check_rerunnable, largest_difference
-    from slbench.study.rerun import run_again
+    from slbench.study.api import run_again
 
     manifest = checked.manifest
     assert manifest

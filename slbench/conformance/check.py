@@ -15,9 +15,8 @@ from slbench.data.pinned import load_pinned
 from slbench.errors import InputError, one_line
 from slbench.plugin.components import Dataset, Head, Representation, Task
 from slbench.plugin.discovery import KINDS
-from slbench.plugin.heads import resolve_head
 from slbench.plugin.library import Library
-from slbench.plugin.representations import Setting, resolve
+from slbench.plugin.resolving import Setting, resolve, resolve_head
 from slbench.plugin.spec import Part, parse
 from slbench.plugin.unpackaged import is_head
 from slbench.registry import find_protocol

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from slbench.conformance.findings import Fault, Finding, gathered, same, skill_by_leak
-from slbench.conformance.rowwise import rowwise_faults
+from slbench.conformance.findings import Fault, Finding, gathered, rowwise_faults, same, skill_by_leak
 from slbench.conformance.samples import ROWS, sample_folds, sample_labels
 from slbench.engine.heads import class_scores, predict_classes, predict_values
-from slbench.plugin.heads import ResolvedHead
+from slbench.plugin.resolving import ResolvedHead
 
 Predict = Callable[[np.ndarray], np.ndarray]
 

@@ -6,15 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from slbench.conformance.findings import Fault, Finding, gathered, same, skill_by_leak
-from slbench.conformance.rowwise import rowwise_faults
+from slbench.conformance.findings import Fault, Finding, gathered, rowwise_faults, same, skill_by_leak
 from slbench.conformance.samples import ROWS, sample_folds, sample_inputs, sample_labels
-from slbench.engine.features import fit_stage, stage_input
-from slbench.engine.scaling import Scaler
-from slbench.engine.spotcheck import HALF_PRECISION, checked_output, count, is_ragged, take
-from slbench.engine.whole import fit_tree
+from slbench.engine.features import fit_stage, fit_tree, stage_input
+from slbench.engine.outputs import HALF_PRECISION, Scaler, checked_output, count, is_ragged, take
 from slbench.plugin.nodes import Input, Node, Stage, Step, walk
-from slbench.plugin.representations import Resolved
+from slbench.plugin.resolving import Resolved
 
 
 def check_representation(resolved: Resolved, debug: bool = False) -> list[Finding]:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slbench.data.dataset import Data
-from slbench.data.giveaways import compared
+from slbench.data.folds import strata_of
 from slbench.data.groupings import Grouping
 from slbench.data.neighbours import Neighbours, Space, nearest
-from slbench.data.shuffle import random_keys
-from slbench.data.strata import strata_of
-from slbench.data.units import join, renumber
+from slbench.data.summary import compared
+from slbench.data.units import join, random_keys, renumber
 
 SMALL = 20  # rows in a group. Larger ones are more often a real category or a region.
 VOTERS = 8

@@ -1,19 +1,28 @@
-"""The five outer folds, shared by every representation and head."""
+"""The outer folds, shared by every representation and head: stratified, or blocks of time.
+
+Only integers and single divisions decide anything here, so every platform gives the same answer.
+"""
 
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 
-from slbench.data.blocks import BLOCKS, UNTESTED, earliest_row, stretches, time_blocks
 from slbench.data.dataset import Data
-from slbench.data.strata import deal, sample, strata_of
-from slbench.data.units import duplicate_sets, join, renumber
+from slbench.data.units import duplicate_sets, join, random_keys, renumber
 from slbench.errors import InputError
 from slbench.registry import FOLDS
 from slbench.tables.limits import MIN_ROWS
 from slbench.wording import counted, shown
 
 MAX_LATE_SHARE = 0.25  # of the rows, that may be left out to keep groups within blocks of time
+
+QUANTILES = 10
+PLACED_ONE_BY_ONE = 2000  # any further unit is too small to unbalance a fold
+DEALING, SAMPLING = 0, 1  # streams of random keys
+
+UNTESTED = 2  # the first block trains the first inner split, and the second validates it
+BLOCKS = UNTESTED + FOLDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,3 +178,128 @@ def _check_blocks(data: Data, kept: np.ndarray, folds: np.ndarray) -> None:
             f'Class "{shown(data.classes[vanished[0]])}" has no row among the {len(kept):,} that are kept. '
             "Raise --rows, or merge it with another class."
         )
+
+
+def strata_of(data: Data) -> np.ndarray:
+    """Each row's class, or the decile of its target (ties together), as codes from 0."""
+    if data.task != "regression":
+        return renumber(data.y)
+    quantiles = min(QUANTILES, len(data) // FOLDS)
+    _, value, counts = np.unique(data.y, return_inverse=True, return_counts=True)
+    twice_midrank = 2 * np.cumsum(counts) - counts
+    return renumber(twice_midrank[value] * quantiles // (2 * len(data)))
+
+
+def sample(units: np.ndarray, strata: np.ndarray, rows: int) -> np.ndarray:
+    """Ascending positions of whole units that hold `rows` rows, or as nearly as they fit.
+
+    The shuffled units of each stratum are laid end to end on [0, 1], and all are taken in that order.
+    """
+    sizes = np.bincount(units)
+    place = np.empty(len(sizes))
+    shuffled = np.argsort(random_keys(len(sizes), SAMPLING))
+    for members in _by_stratum(shuffled, _rarest_stratum(units, strata)):
+        ends = np.cumsum(sizes[members])
+        place[members] = (2 * ends - sizes[members]) / (2 * ends[-1])
+    waiting = np.argsort(place, kind="stable")
+    taken = np.zeros(len(sizes), dtype=bool)
+    while len(waiting := waiting[~taken[waiting] & (sizes[waiting] <= rows)]):
+        fitting = waiting[np.cumsum(sizes[waiting]) <= rows]
+        taken[fitting] = True
+        rows -= int(sizes[fitting].sum())
+    return np.flatnonzero(taken[units])
+
+
+def deal(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Each row's fold. Weighty units are placed one by one, and the rest level the folds."""
+    sizes, totals = np.bincount(units), np.bincount(strata)
+    keys, rarest = random_keys(len(sizes), DEALING), _rarest_stratum(units, strata)
+    pairs, counts = np.unique(units * len(totals) + strata, return_counts=True)
+    pair_unit, pair_stratum = np.divmod(pairs, len(totals))
+    starts = np.searchsorted(pair_unit, np.arange(len(sizes) + 1))
+    largest_share = np.maximum.reduceat(counts / totals[pair_stratum], starts[:-1])
+    order = np.lexsort((keys, -largest_share))
+
+    fold_of = np.full(len(sizes), -1, dtype=np.int8)
+    held = np.zeros((FOLDS, len(totals)), dtype=np.int64)
+    for unit in order[sizes[order] > 1][:PLACED_ONE_BY_ONE]:
+        own = slice(starts[unit], starts[unit + 1])
+        fold_of[unit] = _best_fold(held, totals, pair_stratum[own], counts[own])
+        held[fold_of[unit], pair_stratum[own]] += counts[own]
+
+    fold_sizes = held.sum(axis=1)
+    for members in _by_stratum(order[fold_of[order] < 0], rarest):
+        fold_of[members] = _level(held[:, rarest[members[0]]], fold_sizes, sizes[members])
+        np.add.at(fold_sizes, fold_of[members], sizes[members])
+    return fold_of[units]
+
+
+def _best_fold(held: np.ndarray, totals: np.ndarray, strata: np.ndarray, counts: np.ndarray) -> int:
+    """The fold that lacks most of a unit's strata, then the one where Σ share² grows least.
+
+    The sum is over each fold's share of each stratum, and of all rows.
+    """
+    scale = 2**48
+    crowding = held[:, strata] @ (counts * (scale // totals[strata] ** 2))
+    crowding += held.sum(axis=1) * counts.sum() * (scale // totals.sum() ** 2)
+    return int(np.lexsort((crowding, np.count_nonzero(held[:, strata], axis=1)))[0])
+
+
+def _level(held: np.ndarray, fold_sizes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Folds for one stratum's units: each goes where the stratum has fewest rows, then to the smallest."""
+    smallest_first = np.argsort(fold_sizes, kind="stable")
+    # What each fold would hold before each further unit of the mean size, times the number of units.
+    levels = held[smallest_first, None] * len(sizes) + np.arange(len(sizes)) * sizes.sum()
+    return smallest_first[np.argsort(levels, axis=None, kind="stable")[: len(sizes)] // len(sizes)]
+
+
+def _rarest_stratum(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """For each unit, the rarest stratum among its rows."""
+    rarest_first = np.argsort(np.bincount(strata), kind="stable")
+    rank = np.full(units.max() + 1, len(rarest_first))
+    np.minimum.at(rank, units, np.argsort(rarest_first)[strata])
+    return rarest_first[rank]
+
+
+def _by_stratum(units: np.ndarray, stratum_of: np.ndarray) -> list[np.ndarray]:
+    """These units, split by stratum and otherwise in the order given."""
+    units = units[np.argsort(stratum_of[units], kind="stable")]
+    return np.split(units, np.flatnonzero(np.diff(stratum_of[units])) + 1) if len(units) else []
+
+
+def time_blocks(time: np.ndarray) -> np.ndarray:
+    """Each row's block, from −2 to 4. Each block takes, as nearly as ties allow, its share of the rows left.
+
+    >>> time_blocks(np.array([0, 0, 0, 1, 2, 3, 4, 5, 6])).tolist()
+    [-2, -2, -2, -1, 0, 1, 2, 3, 4]
+    """
+    _, moment, counts = np.unique(time, return_inverse=True, return_counts=True)
+    if len(counts) < BLOCKS:
+        raise InputError(
+            f"The time column has {len(counts)} distinct times; five folds that train on the past need "
+            f"{BLOCKS}. Use a finer time column, or leave out --time."
+        )
+    rows_before = np.concatenate([[0], np.cumsum(counts)])
+    cuts = [0]
+    for blocks_left in range(BLOCKS, 1, -1):
+        allowed = np.arange(cuts[-1] + 1, len(counts) - blocks_left + 2)
+        sizes, rows_left = rows_before[allowed] - rows_before[cuts[-1]], len(time) - rows_before[cuts[-1]]
+        cuts.append(int(allowed[np.argmin(np.abs(sizes * blocks_left - rows_left))]))
+    return (np.searchsorted(cuts, moment, side="right") - 1 - UNTESTED).astype(np.int8)
+
+
+def stretches(time: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """A label for each row's stretch of time: a block of m rows is cut into about √m, ties together."""
+    labels = np.empty(len(time), dtype=np.int64)
+    for block in range(-UNTESTED, FOLDS):
+        rows = np.flatnonzero(blocks == block)
+        earlier = np.searchsorted(np.sort(time[rows]), time[rows])
+        labels[rows] = earlier * isqrt(len(rows)) // max(len(rows), 1) * BLOCKS + block
+    return labels
+
+
+def earliest_row(time: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each row, the position of its group's earliest row."""
+    in_time = np.argsort(time, kind="stable")
+    codes, first = np.unique(groups[in_time], return_index=True)
+    return in_time[first][np.searchsorted(codes, groups)]

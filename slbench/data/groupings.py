@@ -12,8 +12,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from slbench.data.neighbours import FEW_VALUES, NEIGHBOURS, Neighbours
-from slbench.data.shuffle import random_keys
-from slbench.data.units import components, renumber
+from slbench.data.units import components, random_keys, renumber
 from slbench.tables import cells
 
 _WORD, _GAP = r"[\pL\pN]+", r"[^\pL\pN]+"

@@ -13,8 +13,7 @@ import pandas as pd
 from slbench.data.evidence import SMALL, Bar, Distance, Search, partners
 from slbench.data.groupings import Grouping, by_column
 from slbench.data.neighbours import measured
-from slbench.data.shuffle import random_keys
-from slbench.data.units import join
+from slbench.data.units import join, random_keys
 from slbench.tables import cells
 from slbench.tables.columns import ID_NAME
 

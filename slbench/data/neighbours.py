@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from slbench.data.shuffle import random_keys
-from slbench.data.units import value_codes
+from slbench.data.units import random_keys, value_codes
 
 NEIGHBOURS = 32
 BLOCK = 3000  # Rows are compared with all others up to this many, and else within blocks of similar rows.

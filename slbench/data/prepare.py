@@ -6,22 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from slbench.data import look
+from slbench.data import summary
 from slbench.data.dataset import Data
-from slbench.data.inferred_groups import with_inferred_groups
+from slbench.data.leakage import with_inferred_groups
 from slbench.data.screening import screened_target, subtotal_rows, with_screened_inputs
 from slbench.data.subjects import subject_column
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Roles, Task
 from slbench.tables import READING, cells, limits
-from slbench.tables.classes import codes_in
 from slbench.tables.columns import Column, as_input, declared, inferred
 from slbench.tables.names import unique_names, with_names
 from slbench.tables.numbers import decimal_mark, first_unusable
 from slbench.tables.origin import Origin
 from slbench.tables.roles import group_codes, joined_texts, time_order
 from slbench.tables.sums import without_sums
-from slbench.tables.target import Target, check_rows, decide_task, read_target
+from slbench.tables.target import Target, check_rows, codes_in, decide_task, read_target
 from slbench.wording import counted, listed, shown
 
 _DOMINANT_SHARE = 0.75
@@ -155,10 +154,10 @@ class _Draft:
         """`checked` is what the checks have made of the data, and `last` their notes."""
         data, roles = checked or self.data, self.roles
         groups = 0 if self.data.groups is None else int(self.data.groups.max()) + 1
-        notes = [*look.summary(self.data, roles, self.reason), *self.notes, *self.target.notes]
-        notes += [*look.readings(data, roles, self.columns, groups), *last]
-        cautions = [*self.target.cautions, *look.warnings(data, self.columns)] if self.guess else []
-        return replace(data, notes=look.wrapped(notes + cautions), cautions=tuple(cautions))
+        notes = [*summary.summary(self.data, roles, self.reason), *self.notes, *self.target.notes]
+        notes += [*summary.readings(data, roles, self.columns, groups), *last]
+        cautions = [*self.target.cautions, *summary.warnings(data, self.columns)] if self.guess else []
+        return replace(data, notes=summary.wrapped(notes + cautions), cautions=tuple(cautions))
 
 
 def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) -> _Draft:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.data.dataset import Data
-from slbench.data.giveaways import NEARLY_ALL, compared
+from slbench.data.summary import NEARLY_ALL, compared
 from slbench.tables.columns import ID_NAME
 
 _SUBJECT_NAME = re.compile(

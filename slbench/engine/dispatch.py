@@ -10,10 +10,10 @@ from slbench.data.splits import Split
 from slbench.engine.estimate import Estimate
 from slbench.engine.progress import Meter
 from slbench.engine.tasks import Fit, Freeze, Outcome, Task
-from slbench.engine.workers.queue import Claim, Owner, TaskQueue
+from slbench.engine.workers.local import Claim, Owner, TaskQueue
 from slbench.errors import DiskError
-from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Stored, walk
+from slbench.plugin.resolving import ResolvedHead
 from slbench.stats.metrics import METRICS
 
 T = TypeVar("T")

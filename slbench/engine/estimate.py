@@ -8,8 +8,8 @@ import numpy as np
 
 from slbench.data.splits import Split
 from slbench.engine.plan import CellPlan
-from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, walk
+from slbench.plugin.resolving import ResolvedHead
 from slbench.plugin.target import parameters
 
 WORKER_BYTES = 600e6  # an interpreter with torch and scikit-learn loaded

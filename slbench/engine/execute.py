@@ -13,8 +13,7 @@ from slbench.engine.estimate import Estimate
 from slbench.engine.plan import CellPlan
 from slbench.engine.progress import Display
 from slbench.engine.workers import machine
-from slbench.engine.workers.local import Slot, Worker
-from slbench.engine.workers.queue import TaskQueue
+from slbench.engine.workers.local import Slot, TaskQueue, Worker
 from slbench.errors import InputError
 from slbench.plugin.nodes import Stored, walk
 

@@ -1,4 +1,4 @@
-"""Making a split's features in a worker. Everything learned is fitted on its training rows."""
+"""Fitting a representation. Everything learned is fitted on the training rows of one split."""
 
 import time
 from collections.abc import Callable
@@ -9,8 +9,7 @@ import numpy as np
 
 from slbench.cache import Cache, make_key
 from slbench.data.splits import Rows, Split, outer_split
-from slbench.engine.scaling import Scaler
-from slbench.engine.spotcheck import checked_output, checked_transform, count, take
+from slbench.engine.outputs import Scaler, checked_output, checked_transform, count, take
 from slbench.errors import InputError, one_line
 from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored
 from slbench.plugin.target import seeded
@@ -19,6 +18,9 @@ from slbench.plugin.target import seeded
 # that a large table is not stored fifteen times.
 _LARGE_BYTES = 32e6
 _BYTES_PER_SECOND = {False: 500e6, True: 10e6}
+
+# The rows of an input. For any other node: its output where that is already known, else None.
+Supply = Callable[[Node], Any]
 
 
 @dataclass(frozen=True)
@@ -185,3 +187,41 @@ def _diagnose(step: Step, transformer: Any, train: Any, y: np.ndarray) -> dict[s
 
 def _size(output: Any) -> int:
     return sum(row.nbytes for row in output) if isinstance(output, list) else output.nbytes
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    node: Node
+    state: Any = None
+    sources: tuple["Fitted", ...] = ()
+
+    def transform(self, supply: Supply) -> Any:
+        if (known := supply(self.node)) is not None:
+            return known
+        inputs = [source.transform(supply) for source in self.sources]
+        if isinstance(self.node, Scaled):
+            return self.state.transform(matrices(self.node, inputs))
+        assert isinstance(self.node, Stage)
+        rows = stage_input(self.node.source, inputs[0])
+        return checked_output(self.state.transform(rows), count(rows), self.node.step.name)
+
+
+def fit_tree(node: Node, supply: Supply, y: np.ndarray) -> tuple[Fitted, Any]:
+    """The fitted tree, and the features of the rows that it was fitted on."""
+    if (known := supply(node)) is not None:
+        return _frozen(node), known
+    if isinstance(node, Stage):
+        source, rows = fit_tree(node.source, supply, y)
+        transformer, output = fit_stage(node.step, stage_input(node.source, rows), y)
+        return Fitted(node, transformer, (source,)), output
+    assert isinstance(node, Scaled)
+    sources, outputs = zip(*(fit_tree(block, supply, y) for block in node.blocks), strict=True)
+    blocks = matrices(node, list(outputs))
+    scaler = Scaler.fit(blocks, node.rules)
+    return Fitted(node, scaler, sources), scaler.transform(blocks)
+
+
+def _frozen(node: Node) -> Fitted:
+    return (
+        Fitted(node, node.step.build(), (_frozen(node.source),)) if isinstance(node, Stage) else Fitted(node)
+    )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from slbench.errors import OutputError
-from slbench.plugin.heads import ResolvedHead
+from slbench.plugin.resolving import ResolvedHead
 from slbench.plugin.target import seeded
 
 ABSENT_CLASS_SCORE = -1e30

@@ -8,9 +8,8 @@ from slbench.cache import make_key
 from slbench.data.splits import OUTER_FOLDS, Rows, Split, inner_splits, outer_split
 from slbench.engine.features import Labels, tree_key
 from slbench.engine.staging import Staging
-from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Scaled
-from slbench.plugin.representations import Resolved
+from slbench.plugin.resolving import Resolved, ResolvedHead
 from slbench.stats.metrics import METRICS
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from slbench.engine.plan import CellPlan
-from slbench.plugin.heads import ResolvedHead
+from slbench.plugin.resolving import ResolvedHead
 from slbench.stats.metrics import score
 
 _LOG_EVERY_SECONDS = 60

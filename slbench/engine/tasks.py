@@ -14,11 +14,11 @@ from slbench.cache import Cache
 from slbench.data.splits import Split
 from slbench.engine.features import Chunk, FeatureMaker, Labels
 from slbench.engine.heads import predict_classes, predict_values
-from slbench.engine.spotcheck import checked_output, checked_transform, count
+from slbench.engine.outputs import checked_output, checked_transform, count
 from slbench.engine.workers import machine
 from slbench.errors import InputError
-from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Scaled, Step, Stored, steps, walk
+from slbench.plugin.resolving import ResolvedHead
 from slbench.plugin.target import Target
 
 Blame = Literal["representation", "head"]

@@ -15,9 +15,8 @@ import cloudpickle
 
 from slbench.cache import Cache, make_key, single_use
 from slbench.errors import DiskError, InputError, one_line
-from slbench.plugin.code import is_known, library_versions, package_hash, reach
+from slbench.plugin.code import Script, is_known, library_versions, package_hash, reach
 from slbench.plugin.discovery import OWN_DISTRIBUTION, Catalogue, installed
-from slbench.plugin.script import Script
 from slbench.plugin.target import Target, parameters
 
 _last_hashes: dict[str, str | None] = {}

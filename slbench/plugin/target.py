@@ -13,9 +13,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from slbench.errors import InputError
-from slbench.plugin.code import package_hash
+from slbench.plugin.code import Script, package_hash
 from slbench.plugin.components import Params
-from slbench.plugin.script import Script
 
 SEED = 42
 HARNESS_PARAMETERS = ("device", "n_jobs", "random_state", "task")

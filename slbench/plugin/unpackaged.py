@@ -1,12 +1,22 @@
-"""The declarations that unpackaged code makes: by class attributes, or by being a known kind of estimator."""
+"""What unpackaged code declares: by class attributes, or by being one of scikit-learn's estimators."""
 
+import copy
 import inspect
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from slbench.errors import InputError
 from slbench.plugin.components import Head, Params, Representation, settings
 from slbench.plugin.library import blaming
-from slbench.plugin.stock import class_of, input_of, is_linear, needs_labels
+
+_INPUT_OF = {"ColumnTransformer": "frame", "CountVectorizer": "texts", "HashingVectorizer": "texts"}
+_LINEAR_MODELS = {"LinearClassifierMixin", "LinearModel", "_GeneralizedLinearRegressor", "BaseSGD", "_PLS"}
+_AFFINE_MAPS = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "_BasePCA", "TruncatedSVD"}
+_AFFINE_MAPS |= {"SelectorMixin", "BaseRandomProjection", "LinearDiscriminantAnalysis"}
+# As linear as the estimator in them. Those that can do without one then use a linear model.
+_WRAPPERS = {"CalibratedClassifierCV", "RANSACRegressor", "TransformedTargetRegressor", "RFE"}
+_WRAPPERS |= {"OneVsRestClassifier", "OneVsOneClassifier", "BaseThresholdClassifier"}
+_PREDICTING = {"predict", "predict_proba", "decision_function"}
 
 _ATTRIBUTES: dict[str, Any] = {
     "on": str,
@@ -15,6 +25,96 @@ _ATTRIBUTES: dict[str, Any] = {
     "scale": str,
     "candidates": dict | list | tuple,
 }
+
+
+def class_of(loaded: Any) -> type:
+    return loaded if inspect.isclass(loaded) else type(loaded)
+
+
+def input_of(transformer: Any) -> str:
+    first = transformer.steps[0][1] if isinstance(getattr(transformer, "steps", None), list) else transformer
+    return next((_INPUT_OF[known] for known in _lineage(first) & _INPUT_OF.keys()), "reference")
+
+
+def needs_labels(transformer: Any) -> bool:
+    return any(map(_has_target, (transformer, *_inside(transformer))))
+
+
+def is_linear(estimator: Any, tried: Sequence[Params] = ({},)) -> bool | None:
+    """Whether it is linear with each of these settings. None where it does not say, and its class does not tell."""
+    if isinstance(stated := getattr(estimator, "linear", None), bool):
+        return stated
+    sides = {_is_linear_as_set(_with(estimator, setting)) for setting in tried}
+    return False if False in sides else None if None in sides else True
+
+
+def _with(estimator: Any, setting: Params) -> Any:
+    """Parameters that it does not list are left out: they are for its constructor, or are refused later."""
+    listed = estimator.get_params() if setting and "BaseEstimator" in _lineage(estimator) else {}
+    known = {name: value for name, value in setting.items() if name.partition("__")[0] in listed}
+    return copy.deepcopy(estimator).set_params(**copy.deepcopy(known)) if known else estimator
+
+
+def _is_linear_as_set(estimator: Any) -> bool | None:
+    if getattr(estimator, "kernel", None) == "linear" or getattr(estimator, "booster", None) == "gblinear":
+        return True
+    if not _predicts_as_stock(estimator):
+        return None
+    lineage = _lineage(estimator)
+    if "Pipeline" in lineage:
+        *maps, last = (step for _, step in estimator.steps if step not in (None, "passthrough"))
+        side = is_linear(last)
+        return side if all(_lineage(step) & _AFFINE_MAPS for step in maps) else side and None
+    if "BaseSearchCV" in lineage:
+        return is_linear(estimator.estimator, _searched(estimator))
+    if lineage & _WRAPPERS:
+        inner = estimator.regressor if "TransformedTargetRegressor" in lineage else estimator.estimator
+        return inner is None or is_linear(inner)
+    if lineage & _LINEAR_MODELS:
+        return True
+    members = [member for member in _inside(estimator) if hasattr(member, "predict")]
+    return None if members and all(map(is_linear, members)) else False  # such as a vote of linear models
+
+
+def _predicts_as_stock(estimator: Any) -> bool:
+    """A subclass of Ridge with a `predict` of its own may be anything."""
+    owners = [base for base in type(estimator).__mro__ if vars(base).keys() & _PREDICTING]
+    return all(base.__module__.startswith(("sklearn.", "xgboost.")) for base in owners)
+
+
+def _searched(search: Any) -> list[dict[str, Any]]:
+    """A search's settings, without the numbers, which can't change a side."""
+    grids = getattr(search, "param_grid", None) or getattr(search, "param_distributions", {})
+
+    def structural(values: Any) -> bool:
+        return isinstance(values, Sequence) and any(isinstance(v, str) or hasattr(v, "fit") for v in values)
+
+    return [
+        setting
+        for grid in ([grids] if isinstance(grids, Mapping) else grids)
+        for setting in settings({name: values for name, values in grid.items() if structural(values)})
+    ]
+
+
+def _lineage(loaded: Any) -> set[str]:
+    return {base.__name__ for base in class_of(loaded).__mro__ if base.__module__.startswith("sklearn.")}
+
+
+def _inside(loaded: Any) -> Iterator[Any]:
+    if not inspect.isclass(loaded) and hasattr(loaded, "get_params"):
+        yield from (value for value in loaded.get_params().values() if hasattr(value, "fit"))
+
+
+def _has_target(member: Any) -> bool:
+    lineage = _lineage(member)
+    if lineage & {"_BaseFilter", "ClassifierMixin", "RegressorMixin", "SelectFromModel"}:
+        return True
+    tagged = "BaseEstimator" in lineage and not inspect.isclass(member)
+    if tagged and member.__sklearn_tags__().target_tags.required:
+        return True
+    target = inspect.signature(member.fit).parameters.get("y") if hasattr(member, "fit") else None
+    # Only scikit-learn's own are judged by their signatures: `def fit(self, X, y)` is a common habit.
+    return target is not None and target.default is target.empty and member.__module__.startswith("sklearn.")
 
 
 class Undeclared(Head):

@@ -6,8 +6,8 @@ from statistics import median_low
 
 from slbench.board.rerun import extra_heads
 from slbench.board.rows import protocol_in_effect
-from slbench.bundle.rules import encoders
 from slbench.bundle.schema import Cell, Curve, Figure, Manifest, Search
+from slbench.bundle.verification import encoders
 from slbench.registry import FOLDS
 from slbench.report.table import Column, Table, Value, bounded
 

@@ -1,12 +1,12 @@
-"""The paired bootstrap, and the interval made from it."""
+"""The paired bootstrap, and the intervals made from it, for one cell or between two."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from slbench.stats.metrics import METRICS, Tally, count_classes, scored_output
-from slbench.stats.predictions import Predictions
+from slbench.errors import InputError
+from slbench.stats.metrics import METRICS, Predictions, Tally, count_classes, mean_score, scored_output
 
 SEED = 42
 DRAWS = 1000
@@ -114,3 +114,21 @@ def _few_units_factor(sizes: np.ndarray) -> float:
     nu = max(float(sizes.sum()) ** 2 / float(np.square(sizes, dtype=np.float64).sum()) - 1, 2.0)
     t_over_z = 1 + (Z**2 + 1) / (4 * nu) + (5 * Z**4 + 16 * Z**2 + 3) / (96 * nu**2)
     return ((nu + 1) / nu) ** 0.5 * t_over_z
+
+
+def difference(
+    a: Predictions, a_heads: Sequence[str], b: Predictions, b_heads: Sequence[str], metric: str
+) -> tuple[float, tuple[float, float]]:
+    """The best of `a_heads` on a minus the best of `b_heads` on b, and its 95% interval.
+
+    Every draw retakes both maxima.
+    """
+    if not all(map(np.array_equal, (a.target, a.folds, a.units), (b.target, b.folds, b.units))):
+        raise InputError("These results differ in their rows or folds, so they cannot be compared in pairs.")
+    estimate = _best(a, a_heads, metric) - _best(b, b_heads, metric)
+    draws = replicates(a, metric, a_heads).max(axis=1) - replicates(b, metric, b_heads).max(axis=1)
+    return estimate, interval(estimate, draws, scored_rows(a))
+
+
+def _best(predictions: Predictions, heads: Sequence[str], metric: str) -> float:
+    return max(mean_score(predictions, metric, head) for head in heads)

@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from slbench.bundle.bundle import Bundle
+from slbench.bundle.files import Bundle
 from slbench.bundle.schema import Cell, Figure, HeadResult, Manifest, Search, StageRecord
 from slbench.bundle.scoring import score_cell
-from slbench.engine.cell import CellRun, HeadRun, Tuned
-from slbench.engine.tuning import at_edge
+from slbench.engine.cell import CellRun, HeadRun, Tuned, at_edge
 from slbench.plugin.code import library_versions
-from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.library import as_json
 from slbench.plugin.nodes import steps
-from slbench.stats.predictions import Predictions
+from slbench.plugin.resolving import ResolvedHead
+from slbench.stats.metrics import Predictions
 from slbench.study.options import Options
-from slbench.study.planning import PlannedCell
+from slbench.study.plan import PlannedCell
 from slbench.study.sources import Source
 
 _FIGURE: TypeAdapter[Figure] = TypeAdapter(Figure)

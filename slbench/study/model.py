@@ -10,19 +10,17 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
 from slbench.data.new_rows import Schema, class_values
-from slbench.engine.cell import CellRun, HeadRun, Tuned
-from slbench.engine.features import gather
+from slbench.engine.cell import CellRun, HeadRun, Tuned, classify
+from slbench.engine.features import Supply, fit_tree, gather
 from slbench.engine.heads import class_scores
 from slbench.engine.plan import CellPlan
 from slbench.engine.staging import Staging
-from slbench.engine.tuning import classify
-from slbench.engine.whole import Supply, fit_tree
 from slbench.errors import InputError
-from slbench.plugin.heads import ResolvedHead
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Stored
+from slbench.plugin.resolving import ResolvedHead
 from slbench.stats.metrics import METRICS
 from slbench.stats.probabilities import Calibration, calibrate, decision_offsets
-from slbench.study.brought import check_savable
+from slbench.study.plan import check_savable
 from slbench.study.sources import Problem
 
 _ROWS_AT_ONCE = 2048  # token embeddings are large

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from slbench.bundle.answer import Answer, Result
-from slbench.bundle.bundle import Bundle
+from slbench.bundle.files import Bundle
 from slbench.data.new_rows import class_values
 from slbench.engine.cell import CellRun
 from slbench.errors import InputError
 from slbench.report.run import run_sentences, run_tables
-from slbench.study.planning import PlannedCell
+from slbench.study.plan import PlannedCell
 
 if TYPE_CHECKING:
     from rich.console import Console

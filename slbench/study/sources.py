@@ -1,7 +1,8 @@
-"""From what the user names or passes to datasets with their folds."""
+"""From what the user names or passes to datasets with their folds. A stored suite keeps its own."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,23 +11,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slbench.board.board import Board
+from slbench.board.board import DEFAULT, Board
+from slbench.bundle.files import read_manifest
+from slbench.bundle.layout import slug
+from slbench.bundle.schema import Cell
 from slbench.data.arrays import from_arrays
 from slbench.data.dataset import Data
-from slbench.data.fingerprint import data_fingerprint
+from slbench.data.fingerprint import data_fingerprint, frame_fingerprint
 from slbench.data.folds import Layout, assign_folds
 from slbench.data.pinned import load_pinned
 from slbench.data.prepare import prepare
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Roles
 from slbench.plugin.discovery import installed
-from slbench.registry import Member, Protocol, Suite, find_protocol, find_suite, suites
-from slbench.stats.metrics import METRICS
-from slbench.stats.predictions import folds_fingerprint
+from slbench.registry import REGISTRY, Member, Protocol, Suite, find_protocol, find_suite, suites
+from slbench.stats.metrics import METRICS, folds_fingerprint
 from slbench.study.options import Options
-from slbench.study.readings import as_stored, outdated_note, stored_cells
 from slbench.tables import READING
 from slbench.tables.read import read_table
+
+_NAMES_SHOWN = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,3 +203,74 @@ def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:
 def _refuse_roles(roles: Roles, name: str) -> None:
     if given := [role.replace("_", "-") for role, value in vars(roles).items() if value]:
         raise InputError(f"{name} fixes its own columns and task, so --{given[0]} does not apply to it.")
+
+
+def stored_cells(suite: Suite, board: Board | None) -> list[Cell]:
+    """Those of the suite's entries on `board`, or else on the board that holds its file, or the default one."""
+    if suite.path.is_relative_to(REGISTRY):  # its pins say it all
+        return []
+    folder = suite.path.resolve().parent
+    holder = Board(folder.parent) if folder.name == "suites" else None
+    for place in filter(None, (board, holder) if board else (holder, Board(DEFAULT))):
+        cells: list[Cell] = []
+        for entry in place.submissions():
+            if entry.parent.name == slug(suite.label):
+                with suppress(InputError):  # `verify` and `leaderboard` report a broken entry
+                    cells += read_manifest(entry).cells
+        if cells:
+            return cells
+    return []
+
+
+def as_stored(
+    read: Callable[[int], "Problem"], member: Member, cells: Sequence[Cell]
+) -> tuple["Problem", bool]:
+    """The dataset by the newest version that gives what is stored for it, and whether today's gives another.
+
+    Entries count before pins, since they record their version: fingerprints alone can't tell a column of
+    categories from one of free text. Where no version gives what is stored, the data has changed, and is new.
+    """
+    if member.reading is not None:
+        return read(member.reading), False
+    entries = {
+        (cell.reading, fingerprints)
+        for cell in cells
+        if cell.dataset == member.name
+        and member.allows(fingerprints := (cell.data_fingerprint, cell.folds_fingerprint))
+    }
+    if not entries and not any(member.pins):
+        return read(READING), False
+
+    def is_stored(version: int, problem: "Problem") -> bool:
+        return (version, problem.fingerprints) in entries if entries else member.allows(problem.fingerprints)
+
+    today: Problem | InputError
+    try:
+        if is_stored(READING, today := read(READING)):
+            return today, False
+    except InputError as error:
+        today = error
+    for version in range(READING - 1, 0, -1):
+        with suppress(InputError):
+            if is_stored(version, older := read(version)):
+                if isinstance(today, InputError) or _conditions(today) != _conditions(older):
+                    return older, True
+                break
+    if isinstance(today, InputError):
+        raise today
+    return today, False
+
+
+def _conditions(problem: "Problem") -> tuple[str, ...]:
+    return *problem.fingerprints, frame_fingerprint(problem.data.frame), problem.metric
+
+
+def outdated_note(suite: Suite, members: Sequence[Member]) -> str:
+    names = ", ".join(member.name for member in members[:_NAMES_SHOWN])
+    if len(members) > _NAMES_SHOWN:
+        names += f" and {len(members) - _NAMES_SHOWN} more"
+    unpin = " and remove its fingerprints" if any(any(member.pins) for member in members) else ""
+    return (
+        f"{suite.label} keeps its stored rows and folds, though today's rules would change or refuse {names}. "
+        f"To apply them, give a copy of the suite a higher version{unpin}."
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 from slbench.board.board import Board
 from slbench.bundle.answer import CurvePoint, Result, answer
-from slbench.bundle.bundle import Bundle
+from slbench.bundle.files import Bundle
 from slbench.cache import Cache, size_limit
 from slbench.engine.cell import CellRun
 from slbench.engine.execute import Workload
@@ -17,8 +17,7 @@ from slbench.plugin.library import Library
 from slbench.report.table import counted
 from slbench.study.bundling import make_bundle, score_run
 from slbench.study.options import Options
-from slbench.study.planning import PlannedCell, plan_cells
-from slbench.study.remarks import remarks
+from slbench.study.plan import PlannedCell, plan_cells, remarks
 from slbench.study.report import Report
 from slbench.study.sources import open_source
 

@@ -1,12 +1,19 @@
-"""Cells as tidy strings, and the spellings of a missing value."""
+"""Cells as tidy strings or as vectors, and the spellings of a missing value."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from slbench.errors import InputError
+from slbench.tables import limits
+from slbench.tables.formats import ReadOptions
+from slbench.wording import shown
 
 PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 _TYPESET = {"\u00a0": " ", "’": "'", "‘": "'", "“": '"', "”": '"', "–": "-"}
@@ -17,6 +24,11 @@ MISSING = (
 DASHES = ("-", "--", "–", "—", ".")
 # Among labels these may well be labels.
 MISSING_AMONG_VALUES = (*MISSING, *DASHES, "none", "nil", "missing")
+
+_WRAPPING = r"np\.(?:float|u?int)[0-9]+\(|\)"  # a list of NumPy's numbers is written [np.float32(0.1), …]
+_WRITTEN = rf"\s*\[(?:[-+0-9.,eE\s]|(?i:nan|inf|infinity)|{_WRAPPING})*\]\s*"
+
+_FIELDS = ("type", "size", "indices", "values")
 
 
 @dataclass(frozen=True)
@@ -97,3 +109,80 @@ def numbers_as_floats(column: pd.Series) -> pd.Series:
     if exact or kind in ("floating", "mixed-integer-float", "decimal"):
         return column.where(column.notna(), np.nan).astype(float)
     return column
+
+
+def _is_vector(cell: object) -> bool:
+    return isinstance(cell, list | tuple | np.ndarray) and all(isinstance(x, Real) for x in cell[:1])
+
+
+def parse_vectors(column: pd.Series) -> pd.Series | None:
+    """A float32 array for each filled cell, or None if the column holds anything else."""
+    if column.dtype.kind not in "OU" or isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    some = sample(column, 20)
+    if all(map(_is_vector, some)) and any(map(len, some)):
+        cells = column.astype(object)
+    elif len(some) and (written := strings(some)).str.fullmatch(_WRITTEN).mean() > 0.5:
+        if written.str.contains("...", regex=False).any():
+            raise InputError(
+                f'The vectors in column "{shown(column.name)}" were cut short with "..." when it was saved. '
+                "Save the table as Parquet, or leave the column out with --drop."
+            )
+        cells = without(strings(column), MISSING)
+    else:
+        return None
+    vectors = np.full(len(cells), None)
+    for position, (cell, filled) in enumerate(zip(cells, cells.notna(), strict=True)):
+        if filled:
+            vectors[position] = _vector(cell, column.name)
+    return pd.Series(vectors, index=column.index)
+
+
+def _vector(cell: object, name: object) -> np.ndarray:
+    numbers = cell
+    if isinstance(cell, str):
+        bare = re.sub(_WRAPPING, "", cell) if "np." in cell else cell
+        numbers = bare.strip().strip("[]").replace(",", " ").split()
+    try:
+        with np.errstate(over="ignore"):
+            return np.asarray(numbers, dtype=np.float32)
+    except (ValueError, TypeError):
+        raise InputError(
+            f'Column "{shown(name)}" holds vectors, but also "{shown(cell)}". '
+            "Correct that cell, or leave the column out with --drop."
+        ) from None
+
+
+def with_spark_vectors(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+    """The table with one column of vectors in place of each `NAME.type`, `NAME.size` and so on."""
+    for name in [key.removesuffix(".values") for key in table.columns if key.endswith(".values")]:
+        keys = [key for field in _FIELDS if (key := f"{name}.{field}") in table]
+        fields = table[keys].rename(columns=lambda key: key.rpartition(".")[2])
+        # JSON has no size or indices for a dense vector, and other libraries write no type.
+        is_spark = "type" in fields and fields["type"].dropna().isin([0, 1]).all()
+        has_lists = any(map(np.ndim, fields["values"]))
+        if name not in table and has_lists and (is_spark or {"size", "indices"} <= set(fields)):
+            vectors = _vectors(fields.reindex(columns=_FIELDS), name, options)
+            table.insert(table.columns.get_loc(keys[0]), name, vectors)
+            table = table.drop(columns=keys)
+    return table
+
+
+def _vectors(fields: pd.DataFrame, name: str, options: ReadOptions) -> np.ndarray:
+    width = int(fields["size"].astype(float).fillna(0).max())
+    limits.check_cells(len(fields) * width)
+    limits.check_growth(4 * len(fields) * width, options.room)
+    vectors = np.full(len(fields), None)
+    for row, (_, size, indices, values) in enumerate(fields.itertuples(index=False)):
+        try:
+            if np.ndim(indices):
+                vectors[row] = np.zeros(int(size), np.float32)
+                vectors[row][np.asarray(indices, int)] = values
+            elif np.ndim(values):
+                vectors[row] = np.asarray(values, np.float32)
+        except (IndexError, TypeError, ValueError):
+            raise InputError(
+                f'The size, indices and values of "{shown(name)}" do not make a vector in data row {row + 1:,}. '
+                "Correct that row."
+            ) from None
+    return vectors

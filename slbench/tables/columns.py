@@ -11,10 +11,9 @@ from pandas.api import types
 
 from slbench.errors import InputError
 from slbench.tables import READING, cells
-from slbench.tables.cells import Style
+from slbench.tables.cells import Style, parse_vectors
 from slbench.tables.dates import dates_from_numbers, moments, parse_clock, parse_dates, parse_durations
 from slbench.tables.numbers import parse_numbers
-from slbench.tables.vectors import parse_vectors
 from slbench.wording import shown
 
 Kind = Literal["numbers", "dates", "categories", "text", "vectors", "identifier", "constant"]

@@ -1,16 +1,41 @@
-"""The columns that are not inputs of the table: texts, groups and time."""
+"""The columns that are no inputs of the table: texts, groups, and time, whose numbers may really be dates.
+
+Each layout of fields that the digits fit is a reading. Times lie close together, so the right reading is the
+one in which they span the fewest steps: 01.22 to 12.24 are 36 months, but 1,103 hundredths.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from slbench.errors import InputError
 from slbench.tables import READING, cells
-from slbench.tables.classes import codes_in, names_regions
 from slbench.tables.columns import Column, labels
-from slbench.tables.periods import check_short_years, in_time
+from slbench.tables.dates import FIRST_YEAR
+from slbench.tables.target import codes_in, names_regions
 from slbench.wording import shown
+
+# From the slowest field to the fastest: its digits, its lowest value and its highest. w is the week.
+_FIELDS = {
+    "Y": (4, 1900, 2100),
+    "y": (2, 0, 99),
+    "m": (2, 1, 12),
+    "w": (2, 1, 53),
+    "d": (2, 1, 31),
+    "H": (2, 0, 23),
+    "M": (2, 0, 59),
+    "S": (2, 0, 59),
+}
+_CLOCKS = ("", "H", "HM", "HMS")
+_STANDARD = ("Y", "Ym", *(f"Ymd{clock}" for clock in _CLOCKS))
+_DAYS = ("dmY", "mdY", "Ydm", "dmy", "mdy", "ymd", "ydm")
+_LONG_PAIRS, _SHORT_PAIRS = ("mY", "wY"), ("my", "ym", "wy", "yw", "dm", "md")
+_LAYOUTS = (*(day + clock for day in _DAYS for clock in _CLOCKS), *_LONG_PAIRS, *_SHORT_PAIRS)
+_NEARLY_ALL = 0.95
+_CLEARLY = 2  # times fewer steps
+_ODDS = 10_000
 
 
 def joined_texts(columns: Sequence[pd.Series]) -> np.ndarray:
@@ -84,4 +109,155 @@ def time_order(source: pd.Series, column: Column, *, version: int = READING) -> 
     raise InputError(
         f'The time column "{shown(source.name)}" holds neither dates nor numbers{example}. '
         "Write dates like 2024-01-31."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """`ticks` counts the fastest field's steps for each distinct number, and is NaN where it doesn't fit."""
+
+    layout: str
+    ticks: np.ndarray
+
+    @property
+    def fits(self) -> np.ndarray:
+        return ~np.isnan(self.ticks)
+
+    @property
+    def span(self) -> int:
+        return _span(self.ticks[self.fits].astype(np.int64))
+
+
+def in_time(numbers: pd.Series, source: pd.Series) -> pd.Series:
+    """Values that sort in time: the numbers, unless they are dates. `source` is the column as written."""
+    if (periods := _unpadded_periods(numbers, source)) is not None:
+        return periods
+    filled = numbers.dropna()
+    distinct, places = np.unique(filled, return_inverse=True)
+    # A point may part two fields, of which the second has two digits or four.
+    for decimals, layouts in ((0, _LAYOUTS), (2, _SHORT_PAIRS), (4, _LONG_PAIRS)):
+        scaled = distinct * 10**decimals
+        if len(scaled) < 3 or scaled[0] < 0 or scaled[-1] >= 1e14:
+            break
+        if np.abs(scaled - scaled.round()).max() < 1e-6:
+            ticks = _ticks(scaled.round().astype(np.int64), layouts, places, source.loc[filled.index])
+            return numbers if ticks is None else pd.Series(ticks[places], filled.index).reindex(numbers.index)
+    return numbers
+
+
+def check_short_years(dates: pd.Series, source: pd.Series) -> None:
+    """Refuses dates like 22-01-01 if they lie as close together with the year first, and then sort otherwise."""
+    written = cells.tidy(source)[dates.notna()]
+    if not written.str.match(r"[0-9]{2}[./-][0-9]{2}[./-][0-9]{2}(?:[^0-9]|$)").all():
+        return
+    distinct, places = np.unique(
+        written.str[:8].str.replace("[./-]", "", regex=True).astype(int), return_inverse=True
+    )
+    year_first, days = _read(distinct, "ymd"), dates.dropna().dt.normalize()
+    year_last = [reading.span for reading in _fitting(distinct, ("dmy", "mdy"))]
+    if (
+        year_first.fits.all()
+        and year_first.span < _CLEARLY * min(year_last, default=0)
+        and not days.iloc[np.argsort(places)].is_monotonic_increasing
+        and not _is_sorted(days.to_numpy())
+    ):
+        raise InputError(
+            f'The time column "{shown(source.name)}" has dates like {shown(written.iloc[-1])}, '
+            "so the year may come first. Write the dates like 2024-01-31."
+        )
+
+
+def _ticks(
+    distinct: np.ndarray, layouts: Sequence[str], places: np.ndarray, source: pd.Series
+) -> np.ndarray | None:
+    """Each distinct number's place in time, or None if they sort as they are. `places` are the rows'."""
+    if layouts is _LAYOUTS and _fitting(distinct, _STANDARD):
+        return None
+    readings = _fitting(distinct, layouts)
+    if not readings:
+        # 1122024 may be in November or December, so there is no layout for dates without their zeros.
+        if distinct[0] > 10_000 and np.ptp(distinct) > 10_000 and _read(distinct % 10_000, "Y").fits.all():
+            raise _unclear(source, -1)
+        return None
+    best = min(readings, key=lambda reading: reading.span)
+    # Beyond the two that set the range, each of k numbers lies that much closer by chance 1 / gain.
+    gain = _span(distinct[best.fits]) / best.span
+    if gain < _CLEARLY or (best.fits.sum() - 2) * np.log(gain) < np.log(_ODDS):
+        return None
+    swapped = best.layout.translate(str.maketrans("dm", "md"))
+    rivals = [
+        reading
+        for reading in readings
+        if reading.span < _CLEARLY * best.span or (reading.layout == swapped and len(swapped) > 2)
+    ]
+    reordering = [reading for reading in rivals if (np.diff(reading.ticks[reading.fits]) < 0).any()]
+    if not reordering:
+        return None
+    if not best.fits.all():
+        raise _unclear(source, int((~best.fits[places]).argmax()))
+    # Two short fields may as well be a season and its episode, so they need the rows' order as evidence.
+    agreed = all((np.argsort(reading.ticks) == np.argsort(best.ticks)).all() for reading in rivals)
+    if agreed and best.layout not in _SHORT_PAIRS:
+        return best.ticks
+    for reading in reordering:
+        if _is_sorted(reading.ticks[places]):
+            return reading.ticks
+    raise _unclear(source, -1)
+
+
+def _fitting(distinct: np.ndarray, layouts: Sequence[str]) -> list[_Reading]:
+    """The readings that all numbers fit, or failing that, nearly all."""
+    some = distinct[:: 1 + len(distinct) // 500]
+    readings = [_read(distinct, layout) for layout in layouts if _read(some, layout).fits.mean() > 0.5]
+    whole = [reading for reading in readings if reading.fits.all()]
+    return whole or [reading for reading in readings if reading.fits.mean() >= _NEARLY_ALL]
+
+
+def _read(numbers: np.ndarray, layout: str) -> _Reading:
+    fields, rest = {}, numbers
+    for letter in reversed(layout):
+        rest, fields[letter] = np.divmod(rest, 10 ** _FIELDS[letter][0])
+    fits, ticks = rest == 0, np.zeros(len(numbers))
+    for letter, (_, low, high) in _FIELDS.items():
+        if letter in fields:
+            fits &= (low <= fields[letter]) & (fields[letter] <= high)
+            value = (fields[letter] - FIRST_YEAR) % 100 if letter == "y" else fields[letter]
+            ticks = ticks * (high - low + 1) + value
+    return _Reading(layout, np.where(fits, ticks, np.nan))
+
+
+def _span(values: np.ndarray) -> int:
+    """From the first value to the last, in the widest step that reaches them all."""
+    offsets = values - values.min()
+    return int(offsets.max() // max(np.gcd.reduce(offsets), 1)) + 1
+
+
+def _is_sorted(values: np.ndarray) -> bool:
+    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
+
+
+def _unpadded_periods(numbers: pd.Series, source: pd.Series) -> pd.Series | None:
+    """2024.9 and 2024.10, or 20249 and 202410: a year, then a month or a week without its zero."""
+    if not numbers.dropna().between(1900, 210099).all():
+        return None
+    written = cells.tidy(source).where(numbers.notna()).str.replace(",", ".")
+    if not written.dropna().str.fullmatch(r"(?:19|20)[0-9]{2}[.]?[1-9][0-9]?").all():
+        return None
+    periods = written.str[4:].str.removeprefix(".").astype(float)
+    if periods.min() > 9 or periods.max() <= 9:
+        return None
+    if periods.max() > 53:
+        return None
+    # No number is written 2024.10 beside 2024.9. But a spreadsheet makes it 2024.1, which is January.
+    if written.str.contains(".", regex=False).any() and not (periods % 10 == 0).any():
+        if periods.isin([11, 12]).any():
+            raise _unclear(source, int(periods.argmax()))
+        return None
+    return written.str[:4].astype(float) * 100 + periods
+
+
+def _unclear(source: pd.Series, position: int) -> InputError:
+    return InputError(
+        f'The time column "{shown(source.name)}" has numbers like {shown(cells.spelt(source.iloc[position]))}, '
+        "which may be dates that sort in another order. Write dates like 2024-01-31, or number the times 1, 2, 3."
     )

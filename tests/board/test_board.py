@@ -8,7 +8,7 @@ from slbench.board.board import Board, add_submission, check_submittable
 from slbench.board.heads import rank_heads
 from slbench.board.standings import read_leaderboard
 from slbench.registry import read_suite
-from slbench.stats.paired import difference
+from slbench.stats.bootstrap import difference
 from support.bundles import command, edit, make_board, make_bundle
 
 RAW = make_bundle("raw", (0.7, 0.9))

@@ -7,8 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from slbench import InputError
-from slbench.bundle import bundle as bundles
-from slbench.bundle.bundle import content_hash, read_bundle, write_bundle
+from slbench.bundle import files as bundles
+from slbench.bundle.files import content_hash, read_bundle, write_bundle
 from support.bundles import edit, make_bundle
 
 BUNDLE = make_bundle(datasets={"pets": "accuracy", "../rents": "r2", "openml:31": "roc-auc"})

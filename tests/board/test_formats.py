@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from slbench.bundle.bundle import read_bundle
+from slbench.bundle.files import read_bundle
 from slbench.bundle.schema import FORMAT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -10,7 +10,7 @@ import pytest
 
 from slbench.board.board import Board, add_submission
 from slbench.board.standings import read_leaderboard
-from slbench.bundle.bundle import read_manifest
+from slbench.bundle.files import read_manifest
 from slbench.registry import read_suite
 from support.bundles import make_board, make_bundle
 from support.processes import environment
@@ -33,7 +33,7 @@ add_submission(board, bundle, replace=True)
 """
 LIMITED = """
 import pickle, resource, sys
-import slbench.bundle.bundle, tomlkit
+import slbench.bundle.files, tomlkit
 size, function, arguments = pickle.load(sys.stdin.buffer)
 resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 sys.exit(function(*arguments))

@@ -10,7 +10,7 @@ from slbench import InputError
 from slbench.board.board import Board, add_submission
 from slbench.board.rerun import check_rerunnable
 from slbench.board.standings import read_leaderboard
-from slbench.bundle.bundle import write_bundle
+from slbench.bundle.files import write_bundle
 from slbench.bundle.verification import verify
 from support.bundles import command, edit, make_board, make_bundle
 
@@ -124,7 +124,7 @@ def rerun_gives(monkeypatch):
         engine.calls.append((submitted.representation, suite.label))
         return engine.results.pop().manifest
 
-    monkeypatch.setitem(sys.modules, "slbench.study.rerun", types.SimpleNamespace(run_again=run_again))
+    monkeypatch.setitem(sys.modules, "slbench.study.api", types.SimpleNamespace(run_again=run_again))
     return engine
 
 

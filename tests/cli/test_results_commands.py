@@ -10,7 +10,7 @@ from slbench import InputError
 from slbench.board.board import add_submission
 from slbench.board.store import save_run
 from slbench.report.leaderboard import print_standing
-from slbench.stats.paired import difference
+from slbench.stats.bootstrap import difference
 from support.bundles import command, make_board, make_bundle
 
 RAW, S3M = make_bundle(), make_bundle("s3m|pca[n=64]", (0.9, 0.8))

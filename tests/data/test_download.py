@@ -3,8 +3,8 @@ import hashlib
 import pytest
 
 import slbench
-from slbench.data import download
-from slbench.data.download import obtain
+from slbench.data import pinned
+from slbench.data.pinned import obtain
 from support.loopback import Reply, serve
 
 BODY = b"x,y\n1,a\n2,b\n"
@@ -67,7 +67,7 @@ def test_a_namesake_is_found_without_reading_other_files(file, offered, monkeypa
 
 
 def test_large_files_under_other_names_are_not_read(site, file, offered, monkeypatch):
-    monkeypatch.setattr(download, "LARGEST_RENAMED_BYTES", len(BODY) - 1)
+    monkeypatch.setattr(pinned, "LARGEST_RENAMED_BYTES", len(BODY) - 1)
     (offered / "film.mkv").write_bytes(BODY)
     obtain(file)
     assert site.requested
@@ -83,8 +83,8 @@ def test_large_files_under_other_names_are_not_read(site, file, offered, monkeyp
     ],
 )
 def test_a_failure_is_one_line_that_names_the_file(site, file, scratch_home, monkeypatch, reply, cause):
-    monkeypatch.setattr(download, "SILENCE_SECONDS", 0.2 if reply.hang else 30)
-    monkeypatch.setattr(download, "RETRIES", 0)
+    monkeypatch.setattr(pinned, "SILENCE_SECONDS", 0.2 if reply.hang else 30)
+    monkeypatch.setattr(pinned, "RETRIES", 0)
     site.replies["/files/my.table.csv"] = reply
     with pytest.raises(slbench.InputError, match=rf"^[^\n]*my.table.csv \(.*{cause}.*SLBENCH_DATA[^\n]*$"):
         obtain(file)

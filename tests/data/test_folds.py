@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from slbench import InputError
 from slbench.data.folds import assign_folds
-from slbench.data.shuffle import random_keys
-from slbench.stats.predictions import folds_fingerprint
+from slbench.data.units import random_keys
+from slbench.stats.metrics import folds_fingerprint
 from support.made_data import made_data
 
 seeds = st.integers(0, 2**31)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import slbench
-from slbench.engine import cell, features, tasks, tuning
-from slbench.engine.scaling import Scaler
+from slbench.engine import cell, features, tasks
+from slbench.engine.outputs import Scaler
 from slbench.study import sources
 from support.components import spec, specs
 from support.samples import ring
@@ -85,7 +85,7 @@ def test_scaling_on_all_rows_is_caught(observe, monkeypatch):
 def test_tuning_on_the_outer_fold_is_caught(observe, monkeypatch):
     def on_both_folds(rows, metric, inner):
         both = [(split, fold, predicted) for split, _, predicted in inner for fold in split.held_out]
-        return tuning.score_trials(rows, metric, both)
+        return cell.score_trials(rows, metric, both)
 
     monkeypatch.setattr(cell, "score_trials", on_both_folds)
     assert "choices" in changed(observe, "raw", "label")

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import slbench
-from slbench.bundle.bundle import read_manifest
+from slbench.bundle.files import read_manifest
 from slbench.engine.workers import machine
 from support.components import Columns, LeastSquares
 from support.samples import ring

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 
-from slbench.engine.scaling import Scaler
+from slbench.engine.outputs import Scaler
 
 
 def block(seed, columns):

@@ -8,7 +8,7 @@ from slbench.cache import Cache
 from slbench.plugin.discovery import Catalogue, Plugin
 from slbench.plugin.library import Library
 from slbench.plugin.nodes import steps
-from slbench.plugin.representations import Setting, resolve
+from slbench.plugin.resolving import Setting, resolve
 from support.components import Letters, MeanWord, Powers
 
 DECLARED = [

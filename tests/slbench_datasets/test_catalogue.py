@@ -38,7 +38,7 @@ BUNDLED = {"breast-cancer": (569, 30, 2), "wine": (178, 13, 3), "diabetes-progre
 @pytest.fixture
 def load(shared_data, monkeypatch):
     monkeypatch.setenv("SLBENCH_DATA", str(shared_data))
-    monkeypatch.setattr("slbench.data.download._download", lambda file, _: pytest.fail(f"missed {file.url}"))
+    monkeypatch.setattr("slbench.data.pinned._download", lambda file, _: pytest.fail(f"missed {file.url}"))
     return lambda name: load_pinned(DATASETS[name])
 
 

@@ -5,8 +5,8 @@ from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit, cross_val_
 
 from slbench.bundle.schema import Summary
 from slbench.stats.bootstrap import replicates
-from slbench.stats.gap import Sides, fold_scores, summarise
 from slbench.stats.metrics import METRICS
+from slbench.stats.summary import Sides, fold_scores, summarise
 from support.made_predictions import made_predictions, with_accuracies
 
 SIDES = Sides(["line"], ["tree"])

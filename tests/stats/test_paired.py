@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from slbench import InputError
-from slbench.stats.gap import Sides, summarise
-from slbench.stats.paired import difference
+from slbench.stats.bootstrap import difference
+from slbench.stats.summary import Sides, summarise
 from support.made_predictions import with_accuracies
 
 CELL = with_accuracies(1000, a=0.8, b=0.81, c=0.85)

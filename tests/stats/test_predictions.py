@@ -1,6 +1,6 @@
 import numpy as np
 
-from slbench.stats.predictions import folds_fingerprint
+from slbench.stats.metrics import folds_fingerprint
 
 TARGET, FOLDS, UNITS = np.array([0, 1, 1]), np.array([-1, 0, 4]), np.array([0, 1, 2])
 

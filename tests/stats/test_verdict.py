@@ -1,6 +1,6 @@
 import pytest
 
-from slbench.stats.verdict import against_reference, decide, rows_to_settle
+from slbench.stats.summary import against_reference, decide, rows_to_settle
 from support.made_predictions import with_accuracies
 
 CELL = with_accuracies(2000, line=0.7, tree=0.7)

@@ -12,7 +12,7 @@ import pytest
 
 import slbench
 from slbench.board.board import Board
-from slbench.bundle.bundle import read_manifest
+from slbench.bundle.files import read_manifest
 from slbench.plugin.discovery import installed
 from slbench.registry import read_suite
 from slbench.study import sources

@@ -9,12 +9,12 @@ from datetime import UTC, datetime
 import numpy as np
 
 from slbench.board.board import add_submission
-from slbench.bundle.bundle import Bundle
+from slbench.bundle.files import Bundle
 from slbench.bundle.schema import Cell, HeadResult, Manifest, Search
 from slbench.bundle.scoring import score_cell
 from slbench.plugin.components import settings
 from slbench.registry import find_protocol
-from slbench.stats.predictions import Predictions, folds_fingerprint
+from slbench.stats.metrics import Predictions, folds_fingerprint
 from slbench_heads import slbench_heads
 
 DATASETS = {"pets": "accuracy", "rents": "r2"}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slbench.stats.predictions import Predictions
+from slbench.stats.metrics import Predictions
 
 
 def made_predictions(target, heads, folds=None, units=None, scores=None):

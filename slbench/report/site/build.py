@@ -12,8 +12,8 @@ from slbench.board.board import Board
 from slbench.board.entries import read_manifests
 from slbench.board.heads import rank_heads
 from slbench.board.standings import Leaderboard, Problem, Standing, read_leaderboard
-from slbench.bundle.rules import MARGIN
 from slbench.bundle.schema import Cell, Manifest
+from slbench.bundle.verification import MARGIN
 from slbench.report.entry import about_table, cells_table, replay_command
 from slbench.report.exports import export
 from slbench.report.heads import head_table

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from slbench.board.rows import protocol_in_effect
 from slbench.bundle.answer import Answer, Result
-from slbench.bundle.bundle import Bundle
+from slbench.bundle.files import Bundle
 from slbench.bundle.layout import write_text
 from slbench.report.run import run_sentences, run_tables
 from slbench.report.site import assets, plots

@@ -11,10 +11,9 @@ import pandas as pd
 
 from slbench.errors import InputError
 from slbench.tables import limits
-from slbench.tables.cells import PADDING, numbers_as_floats
+from slbench.tables.cells import PADDING, numbers_as_floats, with_spark_vectors
 from slbench.tables.formats import ReadOptions
 from slbench.tables.formats.decoding import Text, decode
-from slbench.tables.formats.spark import with_spark_vectors
 from slbench.tables.origin import Origin
 
 

@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from slbench.tables import limits
-from slbench.tables.cells import numbers_as_floats
+from slbench.tables.cells import numbers_as_floats, with_spark_vectors
 from slbench.tables.formats import ReadOptions
-from slbench.tables.formats.spark import with_spark_vectors
 from slbench.tables.names import unique_names
 
 

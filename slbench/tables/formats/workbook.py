@@ -14,8 +14,7 @@ from slbench.errors import InputError, one_line
 from slbench.tables import limits
 from slbench.tables.cells import spelt
 from slbench.tables.formats import ReadOptions
-from slbench.tables.formats.grid import Grid, table_in
-from slbench.tables.formats.header import TOP_ROWS, find_header
+from slbench.tables.formats.grid import TOP_ROWS, Grid, find_header, table_in
 from slbench.wording import shown
 
 Range = tuple[tuple[int, int], tuple[int, int]]

@@ -4,7 +4,7 @@ import pytest
 
 from slbench.board.board import Board
 from slbench.board.records import Records, Reference, Reproduction, write_records
-from slbench.bundle.bundle import content_hash
+from slbench.bundle.files import content_hash
 from support.browser import drawn, plotted, texts
 from support.bundles import command, make_board, make_bundle
 from support.pages import FIGURES, with_cells, with_encoder

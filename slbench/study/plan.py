@@ -1,21 +1,26 @@
-"""Turning representations, data and options into cells for the engine."""
+"""Turning representations, data and options into cells for the engine, with remarks on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from slbench.cache import make_key
 from slbench.data.folds import assign_folds
+from slbench.data.leakage import explained, find_groups
 from slbench.data.splits import OUTER_FOLDS, Rows
+from slbench.data.summary import wrapped
+from slbench.data.units import duplicate_sets, join
 from slbench.engine.plan import CellPlan
-from slbench.engine.staging import Staging
+from slbench.engine.staging import Staging, source_rows
 from slbench.errors import InputError
-from slbench.plugin.heads import ResolvedHead, resolve_head
-from slbench.plugin.library import Library
-from slbench.plugin.nodes import steps
-from slbench.plugin.representations import Resolved, Setting, resolve
-from slbench.study.brought import with_duplicates_joined
+from slbench.plugin.library import Library, blaming
+from slbench.plugin.nodes import Input, Stage, Step, steps, walk
+from slbench.plugin.resolving import Resolved, ResolvedHead, Setting, resolve, resolve_head
+from slbench.report.table import counted
 from slbench.study.options import Options
 from slbench.study.sources import Problem, Source
 
@@ -127,3 +132,78 @@ def _fewer_labels(problem: Problem, rows: Rows) -> list[Rows]:
     if not smaller:
         raise InputError(f"{problem.data.name} has too few rows for --curve, which halves them.")
     return smaller
+
+
+def with_duplicates_joined(problem: Problem, representations: Sequence[Resolved]) -> Problem:
+    """The problem, with rows that have one vector in one fold: they are most likely one text, given twice.
+
+    In a user's table, so are rows that the vectors show to belong together.
+    """
+    data, layout = problem.data, problem.layout
+    if data.time is not None:
+        return problem
+    units, notes = layout.units, list[str]()
+    for step in _readers(representations):
+        vectors = np.asarray(blaming(step.name, partial(step.build().transform, source_rows(data))))
+        alone = replace(
+            data, frame=data.frame[[]], texts=None, vectors=pd.DataFrame({"vector": list(vectors)})
+        )
+        before, units = units, join(units, duplicate_sets(alone))
+        if repeats := int(before.max() - units.max()):
+            notes.append(f"{repeats:,} rows repeat another row's vector; copies stay in one fold.")
+        if data.infers_groups and (found := find_groups(replace(data, groups=units), vectors)).groupings:
+            notes += wrapped([explained(data, found)])
+            units = found.units
+    if not notes:
+        return problem
+    folds = assign_folds(replace(data, groups=units))
+    return replace(problem, layout=replace(folds, kept=layout.kept, notes=(*folds.notes, *notes)))
+
+
+def check_savable(problem: Problem, representation: Resolved) -> None:
+    """A saved model has only the new rows' own columns."""
+    row = source_rows(problem.data).iloc[:1]
+    row.attrs = {"rows": 0}
+    for step in _readers([representation]):
+        try:
+            step.build().transform(row)
+        except InputError:
+            raise InputError(
+                f"{representation.spec} has vectors for these rows alone, so a saved model could predict no "
+                "others. Put the vectors in a column of the table."
+            ) from None
+
+
+def _readers(representations: Sequence[Resolved]) -> Iterator[Step]:
+    nodes = (node for resolved in representations for tree in resolved.trees for node in walk(tree))
+    stages = (node for node in nodes if isinstance(node, Stage) and node.source == Input("source"))
+    yield from {stage.step.identity: stage.step for stage in stages if stage.step.frozen}.values()
+
+
+def remarks(cells: Sequence[PlannedCell], library: Library, table_spec: str) -> list[str]:
+    """What the stages that read one dataset have to say about it, and which of its inputs none reads."""
+    lines, read = [], set()
+    for cell in cells:
+        staging = cell.plan.staging
+        lines += [remark for head in cell.plan.heads for remark in head.remarks]
+        for node in (node for tree in cell.plan.representation.trees for node in walk(tree)):
+            if isinstance(node, Stage) and isinstance(node.source, Input):
+                read.add(node.source.kind)
+                if "review" in node.step.methods:
+                    lines += _review(node, node.source, staging, library)
+    data = cells[0].problem.data
+    if read == {"texts"} and (unread := len(data.frame.columns)):
+        spec = cells[0].plan.representation.spec
+        lines.append(
+            f'Not used: {counted(unread, "other column")}. "{spec}+{table_spec}" would use them too.'
+        )
+    return list(dict.fromkeys(lines))
+
+
+def _review(stage: Stage, source: Input, staging: Staging, library: Library) -> list[str]:
+    stored = staging.lower(source, stage.step.name)
+    key = make_key("review", stage.step.identity, stored.chunks, stored.places)
+    if (lines := library.cache.get(key)) is None:
+        said = blaming(stage.step.name, lambda: list(stage.step.build().review(staging.rows_of(source))))
+        lines = library.cache[key] = list(map(str, said))
+    return lines

@@ -1,4 +1,4 @@
-"""`slbench.submit`."""
+"""`slbench.run` and `slbench.submit`, and running a submission again."""
 
 import getpass
 import os
@@ -6,22 +6,54 @@ import subprocess
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from slbench.board.board import Board, add_submission, check_submittable
-from slbench.bundle.bundle import Bundle
-from slbench.bundle.rules import encoders
+from slbench.board.rerun import extra_heads
+from slbench.board.store import save_run
+from slbench.bundle.files import Bundle
+from slbench.bundle.schema import Manifest
+from slbench.bundle.verification import encoders
+from slbench.cache import Cache
 from slbench.errors import InputError, unknown
+from slbench.files import home
 from slbench.registry import Suite, find_suite
 from slbench.report.output import note
 from slbench.study.options import Options, listed
 from slbench.study.report import Report
-from slbench.study.run import kept
 from slbench.study.study import Study
 
 NOT_STATED = "not stated"
 _OPTIONS = ("with_heads", "jobs", "cluster", "device", "time_limit")
 _LONGEST = {"author": 200, "encoder_training": 10_000}
+
+
+def run(representations: Any = None, data: Any = None, *, progress: bool = True, **options: Any) -> Report:
+    """Measure whether a linear head is enough on each representation.
+
+    Args:
+        representations: A spec, a transformer, a `Representation`, or a list of them. None is the reference.
+        data: A dataset's or a suite's name, a path, a data frame, or `(X, y)`.
+        progress: Whether notes and progress go to stderr.
+        **options: As on the command line. For the data: `target`, `text`, `task`, `group`, `time`, `drop`,
+            `as_is`, `no_header`, `encoding`, `rows`. For the protocol: `protocol`, `heads`, `with_heads`,
+            `metric`, `margin`, `curve`. For the machine: `jobs`, `cluster`, `device`, `time_limit`. A head
+            is a spec, an estimator or a `Head`.
+    """
+    if data is None:
+        raise InputError(
+            'Name the data too, as in slbench.run("raw", "starter") or slbench.run(data=(X, y)).'
+        )
+    study = Study([] if representations is None else listed(representations), data, Options.of(**options))
+    return kept(study.run(note if progress else None))
+
+
+def kept(report: Report) -> Report:
+    """Store a report's bundles, for `slbench show` and `slbench sql`."""
+    for bundle in report.bundles:
+        save_run(bundle)
+    return report
 
 
 def submit(
@@ -94,3 +126,16 @@ def _default_author() -> str:
         return getpass.getuser()
     except (KeyError, OSError):
         raise InputError("Name the submission's author with --author.") from None
+
+
+def run_again(submitted: Manifest, suite: Suite) -> Manifest:
+    """Nothing comes from the cache, and each dataset is read by the version of the rules that it was read by then."""
+    readings = {cell.dataset: cell.reading for cell in submitted.cells}
+    suite = replace(
+        suite, datasets=[replace(member, reading=readings[member.name]) for member in suite.datasets]
+    )
+    home().mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="rerun-", dir=home(), ignore_cleanup_errors=True) as scratch:
+        options = Options.of(with_heads=extra_heads(submitted))
+        study = Study([submitted.representation], suite, options, Cache(Path(scratch)))
+        return study.run(note, advise=False).bundles[0].manifest
