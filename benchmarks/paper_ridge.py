@@ -25,13 +25,13 @@ ALPHAS = [0.01, 0.1, 1, 10, 100, 1000]
 
 def stock(study: Study, result: Result) -> tuple[float, int]:
     """RidgeClassifierCV's seconds over the five folds, and how many of its predictions differ."""
-    plan, seconds, differing = study.cells[0].plan, 0.0, 0
-    for split in plan.outer:
-        maker = FeatureMaker(Cache(), plan.labels, split, lambda _: None)
+    plan, seconds, differing = study.cells[0], 0.0, 0
+    for outer in plan.splits.outer:
+        maker = FeatureMaker(Cache(), plan.labels, outer.split, lambda _: None)
         features = maker.make(plan.trees[0])
         began = time.perf_counter()
         predicted = (
-            RidgeClassifierCV(ALPHAS).fit(features.train, plan.rows.y[maker.train]).predict(features.held_out)
+            RidgeClassifierCV(ALPHAS).fit(features.train, plan.data.y[maker.train]).predict(features.held_out)
         )
         seconds += time.perf_counter() - began
         differing += int(np.sum(predicted != result.predictions.heads["ridge-loo"][maker.held_out]))

@@ -24,6 +24,22 @@ _TYPES = {
 
 
 @dataclass(frozen=True)
+class Rules:
+    """A protocol's statistical constants. These defaults are those of every version 1.
+
+    Attributes:
+        margin: The gain that matters, unless the user sets another. Boards use this one.
+        draws: Of the bootstrap.
+        widening: Of an interval, for the variance of training, which resampling the tested rows cannot see.
+    """
+
+    folds: int = 5
+    margin: float = 0.01
+    draws: int = 1000
+    widening: float = 1.25
+
+
+@dataclass(frozen=True)
 class Protocol:
     """What a score means.
 
@@ -42,6 +58,7 @@ class Protocol:
     candidates: dict[str, str]
     rows: int | None = None
     classification_only: Sequence[str] = ()
+    rules: Rules = Rules()
 
     @property
     def label(self) -> str:
@@ -110,7 +127,8 @@ def candidates_fingerprint(candidates: Sequence[Mapping[str, Any]]) -> str:
 
 
 def protocols() -> list[Protocol]:
-    return [Protocol(**_read(path)) for path in sorted((REGISTRY / "protocols").glob("*.toml"))]
+    tables = map(_read, sorted((REGISTRY / "protocols").glob("*.toml")))
+    return [Protocol(**table | {"rules": Rules(**table.get("rules", {}))}) for table in tables]
 
 
 def suites(board: Path | None = None) -> list[Suite]:

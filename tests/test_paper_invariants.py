@@ -8,7 +8,6 @@ import pytest
 
 import slbench
 from slbench.cache import Cache
-from slbench.data.splits import outer_split
 from slbench.engine.features import Chunk, FeatureMaker
 from slbench.study.options import Options
 from slbench.study.study import Study
@@ -28,10 +27,10 @@ def first_split(spec):
     """The plan of a finished run, and a way to make the first outer fold's features again."""
     study = Study([spec], (TEXTS, LABELS), Options.of(protocol="paper"))
     study.run()
-    plan = study.cells[0].plan
+    plan = study.cells[0]
 
     def features(cache):
-        return FeatureMaker(cache, plan.labels, outer_split(0, timed=False), lambda _: None).make(
+        return FeatureMaker(cache, plan.labels, plan.splits.outer[0].split, lambda _: None).make(
             plan.trees[0]
         )
 
@@ -50,7 +49,7 @@ def inputs_only(plan, folder):
 def test_held_out_rows_can_not_alter_the_training_folds_components(tmp_path):
     plan, features = first_split("dct[svd=8]")
     stored, cache = inputs_only(plan, tmp_path)
-    homes, positions = cache[stored.places][:, plan.rows.folds == 0]
+    homes, positions = cache[stored.places][:, plan.splits.folds == 0]
     for index, key in enumerate(stored.chunks):
         rows = cache[key].rows
         rows[positions[homes == index]] *= 100

@@ -32,6 +32,6 @@ def main(args: Namespace) -> int:
     for line in problem.notes:
         note(line)
     folds = np.full(problem.data.source_rows, None)
-    folds[problem.data.frame.index] = problem.layout.folds.tolist()
+    folds[problem.data.frame.index] = problem.splits.folds.tolist()
     print(json.dumps(folds.tolist()))
     return 0

@@ -45,6 +45,11 @@ def texts_fingerprint(texts: Iterable[str]) -> str:
     return _digest(_strings(texts))
 
 
+def array_fingerprint(array: np.ndarray) -> str:
+    """Of the exact bytes, for the cache alone."""
+    return _digest([str(array.dtype).encode(), array.tobytes()])
+
+
 def _digest(parts: Iterable[bytes]) -> str:
     digest = sha256()
     for part in parts:

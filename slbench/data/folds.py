@@ -3,15 +3,16 @@
 Only integers and single divisions decide anything here, so every platform gives the same answer.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from math import isqrt
 
 import numpy as np
 
 from slbench.data.dataset import Data
-from slbench.data.units import duplicate_sets, join, random_keys, renumber
+from slbench.data.splits import Splits, cross_validation, forward_chaining
+from slbench.data.units import duplicate_sets, join, known_units, random_keys, renumber, units_by_class
 from slbench.errors import InputError
-from slbench.registry import FOLDS
+from slbench.registry import Rules
 from slbench.tables.limits import MIN_ROWS
 from slbench.wording import counted, shown
 
@@ -22,75 +23,60 @@ PLACED_ONE_BY_ONE = 2000  # any further unit is too small to unbalance a fold
 DEALING, SAMPLING = 0, 1  # streams of random keys
 
 UNTESTED = 2  # the first block trains the first inner split, and the second validates it
-BLOCKS = UNTESTED + FOLDS
 
 
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """Which rows are used, and how they are split.
-
-    Attributes:
-        kept: Positions in the data, ascending.
-        folds: int8, each kept row's outer fold. With a time column, blocks −2 and −1 are never tested.
-        units: int32 from 0: what the bootstrap keeps whole.
-        notes: What the user should know about the split, a line each.
-    """
-
-    kept: np.ndarray
-    folds: np.ndarray
-    units: np.ndarray
-    notes: tuple[str, ...] = ()
-
-
-def assign_folds(data: Data, rows: int | None = None) -> Layout:
-    """Stratified folds of at most `rows` rows, with duplicates and groups whole; or blocks of time."""
-    cap = _checked_cap(data, rows)
-    return _stratified(data, cap) if data.time is None else _in_time(data, data.time, cap)
+def assign_folds(data: Data, rows: int | None = None, count: int = Rules.folds) -> Splits:
+    """At most `rows` rows in `count` folds, by the first kind of split that suits the data."""
+    cap = _checked_cap(data, rows, count)
+    return next(splits for kind in SPLIT_KINDS if (splits := kind(data, cap, count)))
 
 
 def capped_rows(data: Data, rows: int | None) -> np.ndarray:
     """The positions that stratified folds of at most `rows` rows would keep."""
-    if (cap := _checked_cap(data, rows)) == len(data):
+    if (cap := _checked_cap(data, rows, Rules.folds)) == len(data):
         return np.arange(cap)
-    duplicates = duplicate_sets(data)
-    return _capped(duplicates if data.groups is None else join(duplicates, data.groups), strata_of(data), cap)
+    return _capped(known_units(data), strata_of(data), cap, Rules.folds)
 
 
-def _checked_cap(data: Data, rows: int | None) -> int:
+def _checked_cap(data: Data, rows: int | None, count: int) -> int:
+    needed = f"{_folds(count)} need"
     if len(data) < MIN_ROWS:
-        raise InputError(f"There are {len(data)} rows; five folds need at least {MIN_ROWS}. Add more rows.")
+        raise InputError(f"There are {len(data)} rows; {needed} at least {MIN_ROWS}. Add more rows.")
     if rows is not None and rows < MIN_ROWS:
-        raise InputError(f"A cap of {rows} rows is too low; five folds need {MIN_ROWS}. Raise --rows.")
+        raise InputError(f"A cap of {rows} rows is too low; {needed} {MIN_ROWS}. Raise --rows.")
     return len(data) if rows is None else min(rows, len(data))
 
 
-def _stratified(data: Data, cap: int) -> Layout:
+def _stratified(data: Data, cap: int, count: int) -> Splits:
+    """With duplicates and groups whole."""
     duplicates = duplicate_sets(data)
     units = duplicates if data.groups is None else join(duplicates, data.groups)
-    _check_units(data, units)
-    strata = strata_of(data)
-    kept = _capped(units, strata, cap)
+    _check_units(data, units, count)
+    strata = strata_of(data, count)
+    kept = _capped(units, strata, cap, count)
     units = renumber(units[kept])
-    folds = deal(units, renumber(strata[kept]))
-    _check_folds(data, kept, folds)
+    folds = deal(units, renumber(strata[kept]), count)
+    _check_folds(data, kept, folds, count)
     notes = []
     if repeats := len(kept) - (int(renumber(duplicates[kept]).max()) + 1):
         notes.append(f"{_rows_repeat(repeats)} an earlier row's {_inputs(data)}; copies stay in one fold.")
-    if (largest := int(np.bincount(folds).max())) > 2 * len(kept) / FOLDS:
+    if (largest := int(np.bincount(folds).max())) > 2 * len(kept) / count:
         notes.append(f"The folds are uneven: one holds {largest / len(kept):.0%} of the rows.")
-    return Layout(kept, folds, units.astype(np.int32), tuple(notes))
+    return Splits(kept, folds, units.astype(np.int32), cross_validation(count), notes=tuple(notes))
 
 
-def _in_time(data: Data, time: np.ndarray, cap: int) -> Layout:
-    kept = _capped(np.arange(len(data)), strata_of(data), cap)
-    folds = time_blocks(time[kept])
+def _in_time(data: Data, cap: int, count: int) -> Splits | None:
+    if (time := data.time) is None:
+        return None
+    kept = _capped(np.arange(len(data)), strata_of(data, count), cap, count)
+    folds = time_blocks(time[kept], count)
     units = stretches(time[kept], folds)
     notes = []
     if data.groups is not None:
         first = earliest_row(time[kept], data.groups[kept])
         on_time = folds == folds[first]
         late = int(np.count_nonzero(~on_time))
-        if late > MAX_LATE_SHARE * len(kept) or len(np.unique(folds[on_time])) < BLOCKS:
+        if late > MAX_LATE_SHARE * len(kept) or len(np.unique(folds[on_time])) < UNTESTED + count:
             raise InputError(
                 "The groups run across time, so folds cannot both keep them whole and train on the past. "
                 "Use --time alone to predict later rows, or --group alone to predict new groups."
@@ -101,14 +87,23 @@ def _in_time(data: Data, time: np.ndarray, cap: int) -> Layout:
     _check_blocks(data, kept, folds)
     if repeats := len(kept) - (int(duplicate_sets(data.take(kept)).max()) + 1):
         notes.append(f"{_rows_repeat(repeats)} another row's {_inputs(data)}; time alone decides the folds.")
-    return Layout(kept, folds, renumber(units).astype(np.int32), tuple(notes))
+    outer = forward_chaining(-UNTESTED, count)
+    return Splits(kept, folds, renumber(units).astype(np.int32), outer, extrapolates=True, notes=tuple(notes))
 
 
-def _capped(units: np.ndarray, strata: np.ndarray, cap: int) -> np.ndarray:
+# Each is given the data, the most rows and the number of folds, and returns None where it does not suit.
+SPLIT_KINDS: list[Callable[[Data, int, int], Splits | None]] = [_in_time, _stratified]
+
+
+def _folds(count: int) -> str:
+    return "five folds" if count == 5 else f"{count} folds"
+
+
+def _capped(units: np.ndarray, strata: np.ndarray, cap: int, count: int) -> np.ndarray:
     """Units are taken whole, except that one too large for a fold gives a sample of its rows."""
     if cap == len(units):
         return np.arange(cap)
-    too_large = np.bincount(units)[units] > cap // FOLDS
+    too_large = np.bincount(units)[units] > cap // count
     return sample(renumber(np.where(too_large, -1 - np.arange(len(units)), units)), strata, cap)
 
 
@@ -120,34 +115,36 @@ def _inputs(data: Data) -> str:
     return "inputs" if data.texts is None else "text"
 
 
-def _check_units(data: Data, units: np.ndarray) -> None:
-    count = int(units.max()) + 1
-    unit = "distinct row" if data.groups is None else "separate group"
-    if count < FOLDS:
+def _check_units(data: Data, units: np.ndarray, count: int) -> None:
+    unit, needed = (
+        "distinct row" if data.groups is None else "separate group",
+        f"{_folds(count)} need {count}",
+    )
+    if (distinct := int(units.max()) + 1) < count:
         fix = "Add more varied rows" if data.groups is None else "Use finer groups, or leave out --group"
         raise InputError(
-            f"The data has {counted(count, unit)} once duplicates are joined; five folds need 5. {fix}."
+            f"The data has {counted(distinct, unit)} once duplicates are joined; {needed}. {fix}."
         )
     if data.task == "regression":
         return
-    spread = np.bincount(np.unique(data.y * count + units) // count, minlength=len(data.classes))
-    if spread[rarest := int(spread.argmin())] < FOLDS:
+    spread = units_by_class(data, units)
+    if spread[rarest := int(spread.argmin())] < count:
         size = int(np.count_nonzero(data.y == rarest))
-        has = counted(size, "row") if size < FOLDS else f"only {counted(int(spread[rarest]), unit)}"
+        has = counted(size, "row") if size < count else f"only {counted(int(spread[rarest]), unit)}"
         raise InputError(
-            f'Class "{shown(data.classes[rarest])}" has {has}; five folds need 5. '
+            f'Class "{shown(data.classes[rarest])}" has {has}; {needed}. '
             "Merge it with another class or remove it."
         )
 
 
-def _check_folds(data: Data, kept: np.ndarray, folds: np.ndarray) -> None:
+def _check_folds(data: Data, kept: np.ndarray, folds: np.ndarray, count: int) -> None:
     capped = len(kept) < len(data)
     if data.task == "regression":
-        if np.bincount(folds, minlength=FOLDS).min() < 2:
+        if np.bincount(folds, minlength=count).min() < 2:
             fix = "Raise --rows" if capped else "Add more rows or groups"
             raise InputError(f"With groups and duplicates whole, a fold has under 2 rows to score. {fix}.")
         return
-    held = np.bincount(data.y[kept] * FOLDS + folds, minlength=len(data.classes) * FOLDS).reshape(-1, FOLDS)
+    held = np.bincount(data.y[kept] * count + folds, minlength=len(data.classes) * count).reshape(-1, count)
     if held.all():
         return
     code = int(held.min(axis=1).argmin())
@@ -155,10 +152,10 @@ def _check_folds(data: Data, kept: np.ndarray, folds: np.ndarray) -> None:
     if capped:
         raise InputError(
             f'Class "{name}" keeps {counted(int(held[code].sum()), "row")} of {len(kept):,} under the cap, '
-            "and is not in all five folds. Raise --rows, or merge it with another class."
+            f"and is not in all {_folds(count)}. Raise --rows, or merge it with another class."
         )
     raise InputError(
-        f'Class "{name}" could not be put in all five folds with groups and duplicates whole. '
+        f'Class "{name}" could not be put in all {_folds(count)} with groups and duplicates whole. '
         "Merge it with another class, or use finer groups."
     )
 
@@ -180,11 +177,11 @@ def _check_blocks(data: Data, kept: np.ndarray, folds: np.ndarray) -> None:
         )
 
 
-def strata_of(data: Data) -> np.ndarray:
+def strata_of(data: Data, count: int = Rules.folds) -> np.ndarray:
     """Each row's class, or the decile of its target (ties together), as codes from 0."""
     if data.task != "regression":
         return renumber(data.y)
-    quantiles = min(QUANTILES, len(data) // FOLDS)
+    quantiles = min(QUANTILES, len(data) // count)
     _, value, counts = np.unique(data.y, return_inverse=True, return_counts=True)
     twice_midrank = 2 * np.cumsum(counts) - counts
     return renumber(twice_midrank[value] * quantiles // (2 * len(data)))
@@ -210,7 +207,7 @@ def sample(units: np.ndarray, strata: np.ndarray, rows: int) -> np.ndarray:
     return np.flatnonzero(taken[units])
 
 
-def deal(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
+def deal(units: np.ndarray, strata: np.ndarray, count: int) -> np.ndarray:
     """Each row's fold. Weighty units are placed one by one, and the rest level the folds."""
     sizes, totals = np.bincount(units), np.bincount(strata)
     keys, rarest = random_keys(len(sizes), DEALING), _rarest_stratum(units, strata)
@@ -221,7 +218,7 @@ def deal(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
     order = np.lexsort((keys, -largest_share))
 
     fold_of = np.full(len(sizes), -1, dtype=np.int8)
-    held = np.zeros((FOLDS, len(totals)), dtype=np.int64)
+    held = np.zeros((count, len(totals)), dtype=np.int64)
     for unit in order[sizes[order] > 1][:PLACED_ONE_BY_ONE]:
         own = slice(starts[unit], starts[unit + 1])
         fold_of[unit] = _best_fold(held, totals, pair_stratum[own], counts[own])
@@ -267,21 +264,22 @@ def _by_stratum(units: np.ndarray, stratum_of: np.ndarray) -> list[np.ndarray]:
     return np.split(units, np.flatnonzero(np.diff(stratum_of[units])) + 1) if len(units) else []
 
 
-def time_blocks(time: np.ndarray) -> np.ndarray:
-    """Each row's block, from −2 to 4. Each block takes, as nearly as ties allow, its share of the rows left.
+def time_blocks(time: np.ndarray, count: int) -> np.ndarray:
+    """Each row's block, from −2. Each block takes, as nearly as ties allow, its share of the rows left.
 
-    >>> time_blocks(np.array([0, 0, 0, 1, 2, 3, 4, 5, 6])).tolist()
+    >>> time_blocks(np.array([0, 0, 0, 1, 2, 3, 4, 5, 6]), 5).tolist()
     [-2, -2, -2, -1, 0, 1, 2, 3, 4]
     """
+    blocks = UNTESTED + count
     _, moment, counts = np.unique(time, return_inverse=True, return_counts=True)
-    if len(counts) < BLOCKS:
+    if len(counts) < blocks:
         raise InputError(
-            f"The time column has {len(counts)} distinct times; five folds that train on the past need "
-            f"{BLOCKS}. Use a finer time column, or leave out --time."
+            f"The time column has {len(counts)} distinct times; {_folds(count)} that train on the past need "
+            f"{blocks}. Use a finer time column, or leave out --time."
         )
     rows_before = np.concatenate([[0], np.cumsum(counts)])
     cuts = [0]
-    for blocks_left in range(BLOCKS, 1, -1):
+    for blocks_left in range(blocks, 1, -1):
         allowed = np.arange(cuts[-1] + 1, len(counts) - blocks_left + 2)
         sizes, rows_left = rows_before[allowed] - rows_before[cuts[-1]], len(time) - rows_before[cuts[-1]]
         cuts.append(int(allowed[np.argmin(np.abs(sizes * blocks_left - rows_left))]))
@@ -291,10 +289,10 @@ def time_blocks(time: np.ndarray) -> np.ndarray:
 def stretches(time: np.ndarray, blocks: np.ndarray) -> np.ndarray:
     """A label for each row's stretch of time: a block of m rows is cut into about √m, ties together."""
     labels = np.empty(len(time), dtype=np.int64)
-    for block in range(-UNTESTED, FOLDS):
+    for block in (distinct := np.unique(blocks).tolist()):
         rows = np.flatnonzero(blocks == block)
         earlier = np.searchsorted(np.sort(time[rows]), time[rows])
-        labels[rows] = earlier * isqrt(len(rows)) // max(len(rows), 1) * BLOCKS + block
+        labels[rows] = earlier * isqrt(len(rows)) // len(rows) * len(distinct) + block
     return labels
 
 

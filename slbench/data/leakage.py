@@ -21,11 +21,11 @@ from slbench.data.folds import capped_rows
 from slbench.data.groupings import LONGEST_CHAIN, Grouping
 from slbench.data.leaking_columns import LeakingColumns
 from slbench.data.neighbours import Space, embedded, measured, nearest, worded
-from slbench.data.units import duplicate_sets, is_small_grid, join, renumber
+from slbench.data.units import is_small_grid, join, known_units, renumber, units_by_class
 from slbench.errors import DiskError, InputError
-from slbench.registry import FOLDS
 from slbench.tables import READING
 from slbench.tables.columns import ID_NAME
+from slbench.tables.limits import MIN_CLASS_ROWS
 from slbench.tables.wild import screened
 from slbench.wording import counted, shown
 
@@ -66,8 +66,7 @@ def find_groups(data: Data, vectors: np.ndarray | None = None) -> Findings:
 
 
 def _search(data: Data, others: pd.DataFrame, vectors: np.ndarray | None) -> Findings:
-    duplicates = duplicate_sets(data)
-    units = known = duplicates if data.groups is None else join(duplicates, data.groups)
+    units = known = known_units(data)
     inputs, taken = data.frame.drop(columns=list(data.indicators)), list[Grouping]()
     spaces = list(_spaces(data)) if vectors is None else [("vectors", embedded(vectors))]
     if not spaces:
@@ -191,9 +190,9 @@ def explained(data: Data, found: Findings) -> str:
 
 
 def _check_classes(data: Data, units: np.ndarray, reasons: str) -> None:
-    spread = np.bincount(np.unique(data.y * len(data) + units) // len(data), minlength=len(data.classes))
+    spread = units_by_class(data, units)
     rarest = int(spread.argmin())
-    if spread[rarest] < FOLDS <= np.count_nonzero(data.y == rarest):
+    if spread[rarest] < MIN_CLASS_ROWS <= np.count_nonzero(data.y == rarest):
         raise InputError(
             f'Rows that {reasons} are not independent, and class "{shown(data.classes[rarest])}" has only '
             f"{counted(int(spread[rarest]), 'such group')}; five folds need 5. Merge or remove the class, "

@@ -15,8 +15,8 @@ from slbench.data.dataset import Data
 from slbench.data.evidence import SMALL, Bar, Outcomes, Search, partners
 from slbench.data.groupings import Grouping, clusters, equal_targets, near_copies, runs, stretches
 from slbench.data.neighbours import measured, most_alike
-from slbench.data.units import join
-from slbench.registry import FOLDS
+from slbench.data.units import join, units_by_class
+from slbench.tables.limits import MIN_CLASS_ROWS
 
 # Three widths of the gap around copies, from the widest, and the bars for each.
 GAPS, GAPS_IN_CELLS = (5, 2.5, 1), (10, 6, 3.5)
@@ -87,11 +87,9 @@ def blocks(search: Search, data: Data, inputs: pd.DataFrame) -> Iterator[Groupin
         found = [_stretches(search)]
     else:
         found = [_stretches(search) or _runs(search, data), _clusters(search, inputs)]
-    classes = data.y if data.classes else np.zeros(len(data), np.int64)
     for grouping in filter(None, found):
         # A few blocks for each class are the class's own clusters, or the marks of sorting.
-        pairs = np.unique(classes * len(data) + join(search.units, grouping.codes))
-        if np.median(np.bincount(pairs // len(data))) >= FOLDS:
+        if np.median(units_by_class(data, join(search.units, grouping.codes))) >= MIN_CLASS_ROWS:
             yield grouping
 
 

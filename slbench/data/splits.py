@@ -1,39 +1,64 @@
-"""Which folds train and which are held out."""
+"""Which rows train and which are held out. `folds` makes these; nothing after it knows their kind."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from slbench.registry import FOLDS
-
-OUTER_FOLDS = range(FOLDS)
+from slbench.cache import make_key
+from slbench.data.fingerprint import array_fingerprint
 
 
 @dataclass(frozen=True)
 class Split:
-    """A training set, and every fold that a fit on it is asked about."""
+    """The folds that train, and every fold that a fit on them is asked about."""
 
     train: tuple[int, ...]
     held_out: tuple[int, ...]
 
 
+@dataclass(frozen=True)
+class Outer:
+    """A split that is scored, and the `inner` ones that tune for it, each with the fold that it validates on."""
+
+    split: Split
+    inner: Sequence[tuple[Split, int]]
+
+
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """A dataset's labels and folds.
+class Splits:
+    """Which rows of a dataset are used, and how they are split.
 
     Attributes:
-        classes: How many there are; 0 for regression.
-        labelled: The rows that may be trained and validated on. A learning curve withholds the others.
+        kept: Positions in the data, ascending. The other arrays have one value for each.
+        folds: int8. Outer split number k tests fold k, and a negative fold is never tested.
+        units: int32 from 0: what the bootstrap keeps whole.
+        extrapolates: Whether held-out targets may truly leave the range of the training rows', as in time.
+        notes: What the user should know about the split, a line each.
+        unlabelled: Rows that are only tested, never trained or validated on, as for a learning curve.
     """
 
-    y: np.ndarray
-    classes: int
+    kept: np.ndarray
     folds: np.ndarray
-    labelled: np.ndarray
+    units: np.ndarray
+    outer: Sequence[Outer]
+    extrapolates: bool = False
+    notes: tuple[str, ...] = ()
+    unlabelled: np.ndarray | None = None
 
     @property
-    def timed(self) -> bool:
-        return bool(self.folds.min() < 0)
+    def labelled(self) -> np.ndarray:
+        return np.ones(len(self.kept), bool) if self.unlabelled is None else ~self.unlabelled
+
+    @property
+    def inner(self) -> list[Split]:
+        """Each once, though outer splits share them."""
+        return list(dict.fromkeys(split for outer in self.outer for split, _ in outer.inner))
+
+    @property
+    def key(self) -> str:
+        rows = array_fingerprint(self.folds), array_fingerprint(self.labelled)
+        return make_key("splits", rows, repr(self.outer), self.extrapolates)
 
     def training(self, split: Split) -> np.ndarray:
         return np.flatnonzero(np.isin(self.folds, split.train) & self.labelled)
@@ -42,23 +67,29 @@ class Rows:
         return np.flatnonzero(np.isin(self.folds, split.held_out))
 
 
-def outer_split(fold: int, timed: bool) -> Split:
-    """With a time column, folds are consecutive blocks from −2, and only earlier ones train."""
-    return Split(tuple(range(-2, fold)), (fold,)) if timed else _without(fold)
+def cross_validation(count: int) -> list[Outer]:
+    """A fit without folds d and e validates on e for outer fold d, and on d for outer fold e.
 
-
-def inner_splits(fold: int, timed: bool) -> list[tuple[Split, int]]:
-    """The splits that tune for an outer fold, each with the fold that it validates on.
-
-    A fit without folds d and e validates on e for outer fold d, and on d for outer fold e.
-
-    >>> len({split for fold in OUTER_FOLDS for split, _ in inner_splits(fold, timed=False)})
+    >>> len({split for outer in cross_validation(5) for split, _ in outer.inner})
     10
     """
-    if timed:
-        return [(outer_split(block, timed), block) for block in range(-1, fold)]
-    return [(_without(fold, other), other) for other in OUTER_FOLDS if other != fold]
+
+    def without(*held_out: int) -> Split:
+        return Split(tuple(fold for fold in range(count) if fold not in held_out), tuple(sorted(held_out)))
+
+    return [
+        Outer(without(fold), [(without(fold, other), other) for other in range(count) if other != fold])
+        for fold in range(count)
+    ]
 
 
-def _without(*held_out: int) -> Split:
-    return Split(tuple(fold for fold in OUTER_FOLDS if fold not in held_out), tuple(sorted(held_out)))
+def forward_chaining(first: int, count: int) -> list[Outer]:
+    """Folds are consecutive blocks from the negative `first`, and only earlier ones train."""
+
+    def before(block: int) -> Split:
+        return Split(tuple(range(first, block)), (block,))
+
+    return [
+        Outer(before(fold), [(before(block), block) for block in range(first + 1, fold)])
+        for fold in range(count)
+    ]

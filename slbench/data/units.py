@@ -48,6 +48,18 @@ def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return renumber(root)
 
 
+def known_units(data: Data) -> np.ndarray:
+    """Duplicates and the data's groups, joined."""
+    duplicates = duplicate_sets(data)
+    return duplicates if data.groups is None else join(duplicates, data.groups)
+
+
+def units_by_class(data: Data, units: np.ndarray) -> np.ndarray:
+    """How many units have a row of each class. A regression has one class."""
+    classes = data.y if data.classes else np.zeros(len(data), np.int64)
+    return np.bincount(np.unique(classes * len(data) + units) // len(data), minlength=len(data.classes))
+
+
 def duplicate_sets(data: Data) -> np.ndarray:
     """A code for each row, shared by rows with the same text and by rows equal in all inputs.
 

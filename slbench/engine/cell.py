@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from slbench.data.splits import OUTER_FOLDS, Rows, Split, inner_splits, outer_split
+from slbench.data.splits import Outer, Split, Splits
 from slbench.engine.dispatch import LINEAR, NONLINEAR, SEARCH, Dispatcher, Work, together
 from slbench.engine.plan import CellPlan
 from slbench.engine.tasks import Failure, Outcome
@@ -32,16 +32,18 @@ class Trials:
         return int(np.argmax(self.means))
 
 
-def score_trials(rows: Rows, metric: str, inner: Sequence[tuple[Split, int, np.ndarray]]) -> Trials:
+def score_trials(
+    y: np.ndarray, splits: Splits, metric: str, inner: Sequence[tuple[Split, int, np.ndarray]]
+) -> Trials:
     """`inner` holds each split, the fold that it validates on, and its (candidates, held-out rows) outputs.
 
     A fit's other held-out fold is the outer fold itself. Its rows are dropped here, before anything is scored.
     """
     targets, outputs = [], []
     for split, fold, predicted in inner:
-        held_out = rows.held_out(split)
-        validating = (rows.folds[held_out] == fold) & rows.labelled[held_out]
-        targets.append(rows.y[held_out[validating]])
+        held_out = splits.held_out(split)
+        validating = (splits.folds[held_out] == fold) & splits.labelled[held_out]
+        targets.append(y[held_out[validating]])
         outputs.append(predicted[:, validating])
     means, offsets = [], []
     for by_split in zip(*outputs, strict=True):
@@ -78,7 +80,7 @@ def at_edge(candidates: Sequence[dict[str, Any]], chosen: Sequence[int]) -> list
 class Tuned:
     """A search over the outer folds, and what it cost. `trials` is empty where there was nothing to choose."""
 
-    chosen: list[int] = field(default_factory=lambda: [0] * len(OUTER_FOLDS))
+    chosen: list[int]
     trials: list[Trials] = field(default_factory=list)
     fit_seconds: dict[str, float] = field(default_factory=dict)
     feature_seconds: dict[str, float] = field(default_factory=dict)
@@ -99,7 +101,7 @@ class HeadRun:
 @dataclass(eq=False)
 class CellRun:
     plan: CellPlan
-    search: Tuned = field(default_factory=Tuned)
+    search: Tuned
     heads: dict[str, HeadRun | Failure] = field(default_factory=dict)
     failure: Failure | None = None
 
@@ -117,12 +119,14 @@ class Evaluation:
         self.dispatcher, self.plan = dispatcher, dispatcher.plan
 
     async def run(self) -> CellRun:
-        run = CellRun(self.plan)
+        run = CellRun(self.plan, self._untuned())
         try:
             if self.plan.searched:
                 run.search = await self._cached(self.plan.search_key, self._search)
         except Failure as failure:
-            blamed = f"{self.plan.selector.name}, choosing among its candidates: " * (failure.blame == "head")
+            blamed = ""
+            if failure.blame == "head":
+                blamed = f"{self.plan.selector.name}, choosing among its candidates: "
             run.failure = Failure("representation", blamed + failure.message, failure.refused)
         else:
             results = await together(self._head(head, run.search.chosen) for head in self.plan.heads)
@@ -132,9 +136,19 @@ class Evaluation:
         self.dispatcher.meter.finish()
         return run
 
+    def _untuned(self) -> Tuned:
+        return Tuned([0] * len(self.plan.splits.outer))
+
     async def _search(self) -> Tuned:
-        tuned, work, trees = Tuned(), Work(self.plan.selector, SEARCH, Owner()), range(len(self.plan.trees))
-        by_fold = (together(self._trials(work, tree, fold, tuned) for tree in trees) for fold in OUTER_FOLDS)
+        tuned, work, trees = (
+            self._untuned(),
+            Work(self.plan.selector, SEARCH, Owner()),
+            range(len(self.plan.trees)),
+        )
+        by_fold = (
+            together(self._trials(work, tree, outer, tuned) for tree in trees)
+            for outer in self.plan.splits.outer
+        )
         for by_tree in await together(by_fold):
             tuned.trials.append(Trials([max(trials.means) for trials in by_tree], []))
         tuned.chosen = [trials.best for trials in tuned.trials]
@@ -150,38 +164,38 @@ class Evaluation:
         return result
 
     async def _tune_and_refit(self, head: ResolvedHead, trees: list[int]) -> HeadRun:
-        rows, metric = self.plan.rows, METRICS[self.plan.metric]
-        tuned, work = Tuned(), Work(head, LINEAR if head.linear else NONLINEAR, Owner())
-        predicted = np.zeros(len(rows.y), np.int32 if rows.classes else np.float64)
-        scores = np.zeros((len(rows.y), rows.classes), np.float32) if metric.needs_scores else None
+        data, splits, metric = self.plan.data, self.plan.splits, METRICS[self.plan.metric]
+        tuned, work = self._untuned(), Work(head, LINEAR if head.linear else NONLINEAR, Owner())
+        predicted = np.zeros(len(data), np.int32 if data.classes else np.float64)
+        scores = np.zeros((len(data), len(data.classes)), np.float32) if metric.needs_scores else None
 
         async def test(fold: int) -> tuple[Trials | None, Outcome]:
             trials = None
             if self.plan.needs_inner(head):
-                trials = await self._trials(work, trees[fold], fold, tuned)
+                trials = await self._trials(work, trees[fold], splits.outer[fold], tuned)
                 tuned.chosen[fold] = trials.best
-            split, best = outer_split(fold, rows.timed), tuned.chosen[fold]
+            split, best = splits.outer[fold].split, tuned.chosen[fold]
             outcome = await self._fit(work, trees[fold], split, (best,), tuned)
-            output, tested = outcome.predicted[0], rows.held_out(split)
+            output, tested = outcome.predicted[0], splits.held_out(split)
             if scores is not None:
                 scores[tested] = output
             offsets = trials.offsets[best] if trials and trials.offsets else None
             predicted[tested] = classify(output, offsets) if output.ndim == 2 else output
             return trials, outcome
 
-        tests = await together(map(test, OUTER_FOLDS))
+        tests = await together(map(test, range(len(splits.outer))))
         tuned.trials = [trials for trials, _ in tests if trials]
         self.dispatcher.release(tuned.fit_seconds)
         widths, first = [outcome.width for _, outcome in tests], tests[0][1]
         return HeadRun(tuned, predicted, scores, widths, first.diagnostics, first.device)
 
-    async def _trials(self, work: Work, tree: int, fold: int, tuned: Tuned) -> Trials:
-        splits, every = inner_splits(fold, self.plan.rows.timed), tuple(range(len(work.head.candidates)))
+    async def _trials(self, work: Work, tree: int, outer: Outer, tuned: Tuned) -> Trials:
+        splits, every = outer.inner, tuple(range(len(work.head.candidates)))
         outcomes = await together(self._fit(work, tree, split, every, tuned) for split, _ in splits)
         inner = [
             (*validation, outcome.predicted) for validation, outcome in zip(splits, outcomes, strict=True)
         ]
-        return score_trials(self.plan.rows, self.plan.metric, inner)
+        return score_trials(self.plan.data.y, self.plan.splits, self.plan.metric, inner)
 
     async def _fit(
         self, work: Work, tree: int, split: Split, candidates: tuple[int, ...], tuned: Tuned

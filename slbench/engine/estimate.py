@@ -42,7 +42,7 @@ class Estimate:
         if not self.plan.searched:
             return 0.0
         trees = range(len(self.plan.trees))
-        selector, inner = self.plan.selector, self.plan.inner
+        selector, inner = self.plan.selector, self.plan.splits.inner
         return sum(self.features(t, split) + self.fit(selector, t, split) for t in trees for split in inner)
 
     def head(self, head: ResolvedHead) -> float:
@@ -50,12 +50,13 @@ class Estimate:
         # Which candidate will be chosen is unknown, so one of middling width stands for it.
         trees = self.plan.representation.trees
         tree = sorted(range(len(trees)), key=lambda index: self.width(trees[index]))[len(trees) // 2]
-        inner = self.plan.inner if self.plan.needs_inner(head) else []
+        inner = self.plan.splits.inner if self.plan.needs_inner(head) else []
+        outer = [each.split for each in self.plan.splits.outer]
         # Outer folds that choose different candidates share fewer inner fits.
         seconds = sum(self.fit(head, tree, split) for split in inner) * (1.4 if self.plan.searched else 1)
-        seconds += sum(self.fit(head, tree, split, refit=True) for split in self.plan.outer)
+        seconds += sum(self.fit(head, tree, split, refit=True) for split in outer)
         if head is self.plan.heads[0]:
-            unmade = self.plan.outer if self.plan.searched else [*inner, *self.plan.outer]
+            unmade = outer if self.plan.searched else [*inner, *outer]
             seconds += sum(self.features(tree, split) for split in unmade)
         return seconds
 
@@ -100,20 +101,20 @@ class Estimate:
 
     @cached_property
     def _fold_sizes(self) -> dict[int, int]:
-        folds, sizes = np.unique(self.plan.rows.folds[self.plan.rows.labelled], return_counts=True)
+        folds, sizes = np.unique(self.plan.splits.folds[self.plan.splits.labelled], return_counts=True)
         return dict(zip(folds.tolist(), sizes.tolist(), strict=True))
 
     @property
     def _count(self) -> int:
-        return len(self.plan.rows.y)
+        return len(self.plan.data)
 
     @property
     def _classes(self) -> int:
-        return self.plan.rows.classes or 1
+        return len(self.plan.data.classes) or 1
 
     @cached_property
     def _input_widths(self) -> dict[str, int]:
-        data = self.plan.staging.data
+        data = self.plan.data
         columns = sum(
             1 if dtype.kind == "f" else min(len(getattr(dtype, "categories", range(30))), _MOST_CATEGORIES)
             for dtype in data.frame.dtypes

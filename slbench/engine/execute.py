@@ -75,7 +75,7 @@ class Workload:
         machine.check_device(self.compute.device or "cpu")
         if self.worker_memory > (free := machine.free_memory()):
             largest = max(self.estimates, key=lambda estimate: estimate.memory)
-            rows = len(largest.plan.rows.y)
+            rows = len(largest.plan.data)
             fitting = float(f"{0.5 * rows * free / largest.memory:.1g}")
             raise InputError(
                 f"{largest.plan.representation.spec} on {rows:,} rows needs about {largest.memory / 1e9:.1f} GB "

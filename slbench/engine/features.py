@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from slbench.cache import Cache, make_key
-from slbench.data.splits import Rows, Split, outer_split
+from slbench.data.splits import Split
 from slbench.engine.outputs import Scaler, checked_output, checked_transform, count, take
 from slbench.errors import InputError, one_line
 from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored
@@ -25,10 +25,10 @@ Supply = Callable[[Node], Any]
 
 @dataclass(frozen=True)
 class Labels:
-    """The cache key of a dataset's `Rows`, and a key for its folds alone."""
+    """The cache key of a dataset's targets, number of classes and splits; and the splits' own key."""
 
     key: str
-    folds_key: str
+    splits_key: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +51,10 @@ def tree_key(node: Node, labels: Labels) -> str:
     """All that decides a tree's features, apart from the split."""
     if isinstance(node, Stage):
         labelled = node.step.supervised or "diagnostics" in node.step.methods
-        rows = labels.key if labelled else labels.folds_key
+        rows = labels.key if labelled else labels.splits_key
         return make_key(node.step.identity, rows, tree_key(node.source, labels))
     if isinstance(node, Scaled):
-        return make_key(node.rules, labels.folds_key, [tree_key(block, labels) for block in node.blocks])
+        return make_key(node.rules, labels.splits_key, [tree_key(block, labels) for block in node.blocks])
     assert isinstance(node, Stored)
     return make_key(node.chunks, node.places)
 
@@ -97,8 +97,8 @@ class FeatureMaker:
 
     def __init__(self, cache: Cache, labels: Labels, split: Split, load: Callable[[Step], None]) -> None:
         self.cache, self.labels, self.split, self.load = cache, labels, split, load
-        self.rows: Rows = cache[labels.key]
-        self.train, self.held_out = self.rows.training(split), self.rows.held_out(split)
+        self.y, self.classes, self.splits = cache[labels.key]
+        self.train, self.held_out = self.splits.training(split), self.splits.held_out(split)
 
     def make(self, node: Node) -> Features:
         if isinstance(node, Stage):
@@ -123,7 +123,7 @@ class FeatureMaker:
         key = make_key("features", tree_key(node, self.labels), self.split.train, self.split.held_out)
         if (kept := self.cache.get(key)) is not None:
             return kept
-        source, y = self.make(node.source), self.rows.y[self.train]
+        source, y = self.make(node.source), self.y[self.train]
         self.load(node.step)
         began = time.process_time()
         given = stage_input(node.source, source.train)
@@ -131,7 +131,7 @@ class FeatureMaker:
         held_out = checked_transform(node.step, transformer, stage_input(node.source, source.held_out))
         seconds = time.process_time() - began
         features = Features(train, held_out, source.seconds | {key: seconds}, source.diagnostics)
-        if "diagnostics" in node.step.methods and self.split == outer_split(0, self.rows.timed):
+        if "diagnostics" in node.step.methods and self.split == self.splits.outer[0].split:
             figures = _diagnose(node.step, transformer, given, y)
             features = replace(features, diagnostics=source.diagnostics | figures)
         size = _size(train) + _size(held_out)

@@ -19,6 +19,11 @@ def predict_values(
     return _outputs(head, candidates, (X, y, new), lambda model: np.ravel(model.predict(new)), (len(new),))
 
 
+def within(predicted: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
+    """Values clipped to the training targets' range, so that one far-out row does not decide a score."""
+    return predicted.astype(np.float64).clip(*ends)
+
+
 def predict_classes(
     head: ResolvedHead, candidates: Sequence[int], X: np.ndarray, y: np.ndarray, new: np.ndarray, classes: int
 ) -> np.ndarray:

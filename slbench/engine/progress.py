@@ -41,7 +41,7 @@ class Meter:
 
     @property
     def title(self) -> str:
-        return f"{self.plan.representation.spec} on {self.plan.staging.data.name}"
+        return f"{self.plan.representation.spec} on {self.plan.data.name}"
 
     def advance(self, seconds: float) -> None:
         self.done += seconds
@@ -49,10 +49,10 @@ class Meter:
         self.display.update(self)
 
     def scored(self, head: ResolvedHead, output: np.ndarray) -> None:
-        if head.linear and self.done and self.display.slow and self.plan.rows.labelled.all():
-            rows = self.plan.rows
-            folds = [rows.folds == split.held_out[0] for split in self.plan.outer]
-            mean = np.mean([score(self.plan.metric, rows.y[fold], output[fold]) for fold in folds])
+        if head.linear and self.done and self.display.slow and self.plan.splits.unlabelled is None:
+            y, splits = self.plan.data.y, self.plan.splits
+            folds = [splits.held_out(outer.split) for outer in splits.outer]
+            mean = np.mean([score(self.plan.metric, y[fold], output[fold]) for fold in folds])
             self.display.say(f"{self.title}: {head.name} scores {mean:.3f}.")
 
     def finish(self) -> None:

@@ -1,6 +1,5 @@
 """Putting a dataset where workers can read it, and laying frozen stages over its chunks."""
 
-import hashlib
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,8 +9,8 @@ import pandas as pd
 
 from slbench.cache import Cache, make_key
 from slbench.data.dataset import Data
-from slbench.data.fingerprint import frame_fingerprint, texts_fingerprint
-from slbench.data.splits import Rows
+from slbench.data.fingerprint import array_fingerprint, frame_fingerprint, texts_fingerprint
+from slbench.data.splits import Splits
 from slbench.engine.features import Chunk, Labels
 from slbench.errors import InputError
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Stored
@@ -29,9 +28,10 @@ class Staging:
         self.data, self.cache = data, cache
         self._values: dict[str, Any] = {}
 
-    def labels(self, rows: Rows) -> Labels:
-        folds_key = make_key("folds", _digest(rows.folds), _digest(rows.labelled))
-        return Labels(self._hold(make_key(folds_key, _digest(rows.y), rows.classes), rows), folds_key)
+    def labels(self, splits: Splits) -> Labels:
+        y, classes, splits_key = self.data.y, len(self.data.classes), splits.key
+        key = make_key(splits_key, array_fingerprint(y), classes)
+        return Labels(self._hold(key, (y, classes, splits)), splits_key)
 
     def lower(self, node: Any, wanted_by: str = "") -> Any:
         """The tree with its inputs, and the frozen stages directly on them, replaced by their cache entries."""
@@ -82,7 +82,11 @@ class Staging:
     @cached_property
     def _source(self) -> Stored:
         source = self.rows_of(Input("source"))
-        content = [frame_fingerprint(source), list(source.columns), _digest(source.index.to_numpy(np.int64))]
+        content = [
+            frame_fingerprint(source),
+            list(source.columns),
+            array_fingerprint(source.index.to_numpy(np.int64)),
+        ]
         return Stored((self._hold(make_key("source", content, source.attrs), Chunk(source)),))
 
     @cached_property
@@ -107,7 +111,7 @@ class Staging:
         place = {text: (home, at) for home, chunk in enumerate(chunks) for at, text in enumerate(chunk)}
         places = np.array([place[text] for text in texts], np.int32).T.copy()
         keys = [self._hold(make_key("texts", texts_fingerprint(chunk)), Chunk(chunk)) for chunk in chunks]
-        return Stored(tuple(keys), self._hold(make_key("places", _digest(places)), places))
+        return Stored(tuple(keys), self._hold(make_key("places", array_fingerprint(places)), places))
 
     def _hold(self, key: str, value: Any) -> str:
         self._values[key] = value
@@ -123,7 +127,3 @@ def source_rows(data: Data) -> pd.DataFrame:
 def _weight(text: str) -> int:
     """Roughly what a text costs an encoder, which cuts long ones short."""
     return min(len(text), 600) + 10
-
-
-def _digest(array: np.ndarray) -> str:
-    return hashlib.sha256(str(array.dtype).encode() + array.tobytes()).hexdigest()

@@ -13,7 +13,7 @@ import numpy as np
 from slbench.cache import Cache
 from slbench.data.splits import Split
 from slbench.engine.features import Chunk, FeatureMaker, Labels
-from slbench.engine.heads import predict_classes, predict_values
+from slbench.engine.heads import predict_classes, predict_values, within
 from slbench.engine.outputs import checked_output, checked_transform, count
 from slbench.engine.workers import machine
 from slbench.errors import InputError
@@ -31,7 +31,7 @@ _checked: set[tuple[Any, ...]] = set()
 
 @dataclass(frozen=True)
 class Phase:
-    """A worker announces each phase, so that a hang or a crash is laid at the right door."""
+    """A worker announces each phase, so that a hang or a crash is blamed on the component that was running."""
 
     blame: Blame
     limit: float
@@ -157,20 +157,18 @@ class Fit:
         maker = FeatureMaker(cache, self.labels, self.split, lambda step: _load(step, representing, announce))
         features = maker.make(self.tree)
         _load(self.head, Phase("head", self.limits[1]), announce)
-        rows, began = maker.rows, time.process_time()
-        y = rows.y[maker.train]
-        if rows.classes:
+        y, began = maker.y[maker.train], time.process_time()
+        if maker.classes:
             scores = predict_classes(
-                self.head, self.candidates, features.train, y, features.held_out, rows.classes
+                self.head, self.candidates, features.train, y, features.held_out, maker.classes
             )
             predicted = (
                 scores.astype(np.float32) if self.keep_scores else scores.argmax(axis=2).astype(np.int32)
             )
         else:
-            low, high = y.min(), y.max()
             predicted = predict_values(self.head, self.candidates, features.train, y, features.held_out)
-            # A trend in time may truly leave the range seen so far.
-            predicted = predicted if rows.timed else predicted.astype(np.float64).clip(low, high)
+            if not maker.splits.extrapolates:
+                predicted = within(predicted, (y.min(), y.max()))
         seconds, width = time.process_time() - began, features.train.shape[1]
         device = _device(self.head.build(self.head.candidates[self.candidates[0]]))
         cache[self.key] = Outcome(predicted, seconds, width, features.seconds, features.diagnostics, device)

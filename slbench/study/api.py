@@ -97,7 +97,7 @@ def submit(
             raise InputError(f"--{name.replace('_', '-')} may have {_LONGEST[name]:,} characters at most.")
     study = Study(listed(representations), found, Options.of(**options), board=place)
     for cell in study.cells:
-        check_submittable(place, found, cell.plan.representation.spec, replace)
+        check_submittable(place, found, cell.representation.spec, replace)
     report = kept(study.run(note if progress else None, advise=False))
     for bundle in report.bundles:
         if bundle.manifest.status == "complete":

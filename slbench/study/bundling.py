@@ -16,23 +16,21 @@ from slbench.plugin.code import library_versions
 from slbench.plugin.library import as_json
 from slbench.plugin.nodes import steps
 from slbench.plugin.resolving import ResolvedHead
+from slbench.registry import Rules
 from slbench.stats.metrics import Predictions
 from slbench.study.options import Options
-from slbench.study.plan import PlannedCell
 from slbench.study.sources import Source
 
 _FIGURE: TypeAdapter[Figure] = TypeAdapter(Figure)
 
 
-def make_bundle(cells: Sequence[tuple[PlannedCell, CellRun]], source: Source, options: Options) -> Bundle:
+def make_bundle(runs: Sequence[CellRun], source: Source, options: Options) -> Bundle:
     """One representation's cells."""
-    scored = [score_run(planned, run, options.scoring.margin) for planned, run in cells]
-    resolved = [planned.plan.representation for planned, _ in cells]
+    scored = [score_run(run, source.rules) for run in runs]
+    resolved = [run.plan.representation for run in runs]
     used = [step for representation in resolved for tree in representation.trees for step in steps(tree)]
     packages = {"slbench": version("slbench"), **library_versions()}
-    for target in [step.target for step in used] + [
-        head.target for _, run in cells for head in run.plan.heads
-    ]:
+    for target in [step.target for step in used] + [head.target for run in runs for head in run.plan.heads]:
         packages |= dict(target.packages)
     manifest = Manifest(
         created=datetime.now(UTC).replace(microsecond=0),
@@ -41,25 +39,25 @@ def make_bundle(cells: Sequence[tuple[PlannedCell, CellRun]], source: Source, op
         supervised=any(representation.supervised for representation in resolved),
         protocol=source.protocol.label,
         protocol_heads=options.scoring.heads is None,
-        device=next((run.device for _, run in cells if run.device != "cpu"), "cpu"),
+        device=next((run.device for run in runs if run.device != "cpu"), "cpu"),
         packages=dict(sorted(packages.items())),
         cells=[cell for cell, _ in scored],
     )
     return Bundle(manifest, {cell.dataset: predictions for cell, predictions in scored})
 
 
-def score_run(planned: PlannedCell, run: CellRun, margin: float) -> tuple[Cell, Predictions]:
-    problem, plan, data = planned.problem, run.plan, planned.problem.data
+def score_run(run: CellRun, rules: Rules) -> tuple[Cell, Predictions]:
+    plan, problem, data, margin = run.plan, run.plan.problem, run.plan.data, rules.margin
     finished = {name: result for name, result in run.heads.items() if isinstance(result, HeadRun)}
     predictions = Predictions(
         rows=data.frame.index.to_numpy(np.int64),
-        folds=problem.layout.folds,
-        units=problem.layout.units,
+        folds=plan.splits.folds,
+        units=plan.splits.units,
         target=data.y,
         heads={name: _compact(result.predicted, data.y) for name, result in finished.items()},
         scores={name: result.scores for name, result in finished.items() if result.scores is not None},
     )
-    unscored = {head.name: _head_result(head, run, head.name in planned.extras) for head in plan.heads}
+    unscored = {head.name: _head_result(head, run, head.name in plan.extras) for head in plan.heads}
     heads, summary, _ = score_cell(predictions, unscored, problem.metric, margin)
     first = next(iter(finished.values()), None)
     feature_seconds = run.search.feature_seconds | (first.tuned.feature_seconds if first else {})

@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from slbench.data.new_rows import Schema, class_values
 from slbench.engine.cell import CellRun, HeadRun, Tuned, classify
 from slbench.engine.features import Supply, fit_tree, gather
-from slbench.engine.heads import class_scores
+from slbench.engine.heads import class_scores, within
 from slbench.engine.plan import CellPlan
 from slbench.engine.staging import Staging
 from slbench.errors import InputError
@@ -21,21 +21,20 @@ from slbench.plugin.resolving import ResolvedHead
 from slbench.stats.metrics import METRICS
 from slbench.stats.probabilities import Calibration, calibrate, decision_offsets
 from slbench.study.plan import check_savable
-from slbench.study.sources import Problem
 
 _ROWS_AT_ONCE = 2048  # token embeddings are large
 
 
-def refit(problem: Problem, run: CellRun, head_name: str) -> Pipeline:
+def refit(run: CellRun, head_name: str) -> Pipeline:
     """Each candidate is the one with the best inner score, averaged over the outer folds."""
-    plan, data = run.plan, problem.data
-    check_savable(problem, plan.representation)
+    plan, data = run.plan, run.plan.data
+    check_savable(plan.problem, plan.representation)
     head, result = next(h for h in plan.heads if h.name == head_name), run.heads[head_name]
     assert isinstance(result, HeadRun)
     candidate = head.candidates[_overall_best(result.tuned)]
     tree, rows = plan.representation.trees[_overall_best(run.search)], _RunRows(plan.staging)
     if data.task == "regression":
-        y, predictor = data.y, Regressor(head, candidate, clip=not plan.rows.timed)
+        y, predictor = data.y, Regressor(head, candidate, clip=not plan.splits.extrapolates)
     else:
         y = class_values(data.classes)[data.y]
         predictor = _calibrated(Classifier(head, candidate), tree, plan, y)
@@ -55,13 +54,13 @@ def _calibrated(plain: "Classifier", tree: Scaled, plan: CellPlan, y: np.ndarray
     """
     classes, codes = np.unique(y, return_inverse=True)
     scores = np.full((len(y), len(classes)), np.nan)
-    for split in plan.outer:
-        train, held_out = plan.rows.training(split), plan.rows.held_out(split)
+    for outer in plan.splits.outer:
+        train, held_out = plan.splits.training(outer.split), plan.splits.held_out(outer.split)
         fitted, features = fit_tree(tree, _RunRows(plan.staging, train), codes[train])
         plain.fit(features, codes[train])
         new = fitted.transform(_RunRows(plan.staging, held_out))
         scores[np.ix_(held_out, plain.classes_)] = class_scores(plain.estimator_, new, len(plain.classes_))
-    tested = plan.rows.folds >= 0
+    tested = ~np.isnan(scores).all(axis=1)
     codes, scores = codes[tested], scores[tested]
     calibration, offsets = calibrate(codes, scores, hasattr(plain.estimator_, "predict_proba")), None
     metric = "balanced-accuracy" if METRICS[plan.metric].needs_scores else plan.metric
@@ -195,7 +194,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.ravel(self.estimator_.predict(X)).astype(float).clip(*self.range_)
+        return within(np.ravel(self.estimator_.predict(X)), self.range_)
 
     def __repr__(self) -> str:
         return f"Regressor({self.head.name}, {self.candidate})"

@@ -12,7 +12,6 @@ from slbench.engine.execute import Compute
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Roles
 from slbench.plugin.spec import split_list
-from slbench.registry import MARGIN
 from slbench.stats.metrics import METRICS
 
 _NUMBERS = {"rows": Integral, "jobs": Integral, "margin": Real, "time_limit": Real}
@@ -27,13 +26,13 @@ class Scoring:
     heads: Sequence[Any] | None = None
     with_heads: Sequence[Any] = ()
     metric: str | None = None
-    margin: float = MARGIN
+    margin: float | None = None
     curve: bool = False
 
     def __post_init__(self) -> None:
         if self.metric is not None and self.metric not in METRICS:
             raise unknown("metric", self.metric, METRICS)
-        if not (math.isfinite(self.margin) and 0 <= self.margin < 1):
+        if self.margin is not None and not (math.isfinite(self.margin) and 0 <= self.margin < 1):
             raise InputError(f"--margin is {self.margin}; it must be from 0 to under 1, such as 0.01.")
         if self.heads is not None and not self.heads:
             raise InputError("--heads names no head.")

@@ -35,7 +35,7 @@ def check_model(study: Study) -> None:
     if len(study.source.problems) > 1:
         raise InputError("--save-model needs one dataset, not a suite.")
     for cell in study.cells:
-        check_savable(cell.problem, cell.plan.representation)
+        check_savable(cell.problem, cell.representation)
 
 
 def write_predictions(report: Report, path: Path) -> None:

@@ -1,7 +1,7 @@
 """Turning representations, data and options into cells for the engine, with remarks on them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,9 @@ import pandas as pd
 from slbench.cache import make_key
 from slbench.data.folds import assign_folds
 from slbench.data.leakage import explained, find_groups
-from slbench.data.splits import OUTER_FOLDS, Rows
 from slbench.data.summary import wrapped
 from slbench.data.units import duplicate_sets, join
-from slbench.engine.plan import CellPlan
+from slbench.engine.plan import CellPlan, Problem
 from slbench.engine.staging import Staging, source_rows
 from slbench.errors import InputError
 from slbench.plugin.library import Library, blaming
@@ -22,25 +21,15 @@ from slbench.plugin.nodes import Input, Stage, Step, steps, walk
 from slbench.plugin.resolving import Resolved, ResolvedHead, Setting, resolve, resolve_head
 from slbench.report.table import counted
 from slbench.study.options import Options
-from slbench.study.sources import Problem, Source
+from slbench.study.sources import Source
 
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
 _CURVE_LEAST_ROWS = 50
 
 
-@dataclass(frozen=True, eq=False)
-class PlannedCell:
-    """`extras` names the heads outside Δ. `smaller` is the same cell with fewer labels, for a learning curve."""
-
-    problem: Problem
-    plan: CellPlan
-    extras: frozenset[str]
-    smaller: Sequence[CellPlan] = ()
-
-
 def plan_cells(
     representations: Sequence[Any], source: Source, options: Options, library: Library
-) -> list[PlannedCell]:
+) -> list[CellPlan]:
     """Dataset by dataset, a cell for each representation. With none given, the reference."""
     cells = []
     for problem in source.problems:
@@ -56,13 +45,11 @@ def plan_cells(
         kind = {0: "regression", 2: "binary"}.get(len(data.classes), "multiclass")
         selector = _head(protocol.selector[kind], problem, source, options, library)
         assert selector is not None
-        sides = {head.linear for head in heads if head.name not in extras}
-        rows = Rows(data.y, len(data.classes), problem.layout.folds, np.ones(len(data), bool))
         staging = Staging(data, library.cache)
-        fewer = _fewer_labels(problem, rows) if options.scoring.curve else []
+        fewer = _fewer_labels(problem) if options.scoring.curve else []
         for representation in resolved:
-            plan = CellPlan(staging, rows, representation, heads, selector, problem.metric, len(sides) == 2)
-            cells.append(PlannedCell(problem, plan, extras, [replace(plan, rows=part) for part in fewer]))
+            plan = CellPlan(problem, staging, representation, heads, selector, extras)
+            cells.append(replace(plan, smaller=[replace(plan, problem=part) for part in fewer]))
     return cells
 
 
@@ -96,7 +83,8 @@ def _heads(
     extras = set()
     for extra, wanted in ((False, scoring.heads or source.protocol.heads(task)), (True, scoring.with_heads)):
         resolved = [head for given in wanted if (head := _head(given, problem, source, options, library))]
-        if len(resolved) < (len(wanted) * (not source.suite) if extra else 1):
+        least = 1 if not extra else 0 if source.suite else len(wanted)
+        if len(resolved) < least:
             raise InputError(
                 f"{problem.data.name} is a {task} task, which a head that you named does not serve."
             )
@@ -116,19 +104,19 @@ def _head(
     return resolve_head(given, library, problem.data.task, source.protocol.budget, device)
 
 
-def _fewer_labels(problem: Problem, rows: Rows) -> list[Rows]:
+def _fewer_labels(problem: Problem) -> list[Problem]:
     """Stratified samples to train and tune on. Every size is tested on all rows, so that sizes compare."""
-    smaller = []
+    smaller, data, splits = [], problem.data, problem.splits
     for share in _CURVE_SHARES:
-        if (count := round(share * len(rows.y))) < _CURVE_LEAST_ROWS:
+        if (count := round(share * len(data))) < _CURVE_LEAST_ROWS:
             continue
-        labelled = np.zeros(len(rows.y), bool)
+        unlabelled = np.ones(len(data), bool)
         try:
-            labelled[assign_folds(problem.data, count).kept] = True
+            unlabelled[assign_folds(data, count, len(splits.outer)).kept] = False
         except InputError:  # too few rows of some class at this size
             continue
-        if len(np.unique(rows.folds[labelled])) == len(OUTER_FOLDS) + 2 * rows.timed:
-            smaller.append(replace(rows, labelled=labelled))
+        if set(splits.folds[~unlabelled]) == set(splits.folds):
+            smaller.append(replace(problem, splits=replace(splits, unlabelled=unlabelled)))
     if not smaller:
         raise InputError(f"{problem.data.name} has too few rows for --curve, which halves them.")
     return smaller
@@ -139,10 +127,10 @@ def with_duplicates_joined(problem: Problem, representations: Sequence[Resolved]
 
     In a user's table, so are rows that the vectors show to belong together.
     """
-    data, layout = problem.data, problem.layout
+    data, splits = problem.data, problem.splits
     if data.time is not None:
         return problem
-    units, notes = layout.units, list[str]()
+    units, notes = splits.units, list[str]()
     for step in _readers(representations):
         vectors = np.asarray(blaming(step.name, partial(step.build().transform, source_rows(data))))
         alone = replace(
@@ -156,8 +144,8 @@ def with_duplicates_joined(problem: Problem, representations: Sequence[Resolved]
             units = found.units
     if not notes:
         return problem
-    folds = assign_folds(replace(data, groups=units))
-    return replace(problem, layout=replace(folds, kept=layout.kept, notes=(*folds.notes, *notes)))
+    joined = assign_folds(replace(data, groups=units), None, len(splits.outer))
+    return replace(problem, splits=replace(joined, kept=splits.kept, notes=(*joined.notes, *notes)))
 
 
 def check_savable(problem: Problem, representation: Resolved) -> None:
@@ -180,20 +168,20 @@ def _readers(representations: Sequence[Resolved]) -> Iterator[Step]:
     yield from {stage.step.identity: stage.step for stage in stages if stage.step.frozen}.values()
 
 
-def remarks(cells: Sequence[PlannedCell], library: Library, table_spec: str) -> list[str]:
+def remarks(cells: Sequence[CellPlan], library: Library, table_spec: str) -> list[str]:
     """What the stages that read one dataset have to say about it, and which of its inputs none reads."""
     lines, read = [], set()
     for cell in cells:
-        staging = cell.plan.staging
-        lines += [remark for head in cell.plan.heads for remark in head.remarks]
-        for node in (node for tree in cell.plan.representation.trees for node in walk(tree)):
+        staging = cell.staging
+        lines += [remark for head in cell.heads for remark in head.remarks]
+        for node in (node for tree in cell.representation.trees for node in walk(tree)):
             if isinstance(node, Stage) and isinstance(node.source, Input):
                 read.add(node.source.kind)
                 if "review" in node.step.methods:
                     lines += _review(node, node.source, staging, library)
     data = cells[0].problem.data
     if read == {"texts"} and (unread := len(data.frame.columns)):
-        spec = cells[0].plan.representation.spec
+        spec = cells[0].representation.spec
         lines.append(
             f'Not used: {counted(unread, "other column")}. "{spec}+{table_spec}" would use them too.'
         )

@@ -15,7 +15,6 @@ from slbench.data.new_rows import class_values
 from slbench.engine.cell import CellRun
 from slbench.errors import InputError
 from slbench.report.run import run_sentences, run_tables
-from slbench.study.plan import PlannedCell
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -41,7 +40,7 @@ class Report:
     answers: Sequence[Answer]
     bundles: Sequence[Bundle]
     notes: Sequence[str]
-    _runs: Sequence[tuple[PlannedCell, CellRun]]
+    _runs: Sequence[CellRun]
     submissions: list[Path] = field(default_factory=list)
 
     @property
@@ -82,13 +81,13 @@ class Report:
     def predictions(self) -> pd.DataFrame:
         """Out-of-fold predictions, a column for each head. `row` is the row's number in its file."""
         frames = []
-        for (planned, _), result in zip(self._runs, self.results, strict=True):
+        for run, result in zip(self._runs, self.results, strict=True):
             found, tested = result.predictions, result.predictions.folds >= 0
             values = {"target": found.target, **found.heads}
             if result.classes:
                 values = {name: class_values(result.classes)[codes] for name, codes in values.items()}
             about = {"dataset": result.cell.dataset, "representation": result.representation}
-            rows = planned.problem.file_rows[found.rows]
+            rows = run.plan.problem.file_rows[found.rows]
             frames.append(pd.DataFrame({"row": rows, **about, "fold": found.folds, **values})[tested])
         return pd.concat(frames, ignore_index=True)
 
@@ -99,10 +98,8 @@ class Report:
         best = self.answers[0].best
         if len(self.answers) > 1 or best is None:
             raise InputError("A model needs a run on one dataset, with at least one head that finished.")
-        planned, run = next(
-            pair for pair in self._runs if pair[1].plan.representation.spec == best.representation
-        )
-        return refit(planned.problem, run, best.head)
+        run = next(run for run in self._runs if run.plan.representation.spec == best.representation)
+        return refit(run, best.head)
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
         """Write a page with plots, in one file that works offline."""
@@ -120,7 +117,7 @@ class Report:
         console = console or Console()
         draw(run_tables(self.answers), console)
         for number, sentence in enumerate(run_sentences(self.answers)):
-            console.print(Text("\n" * (not number) + printable(sentence)))
+            console.print(Text(("" if number else "\n") + printable(sentence)))
 
     def __repr__(self) -> str:
         from rich.console import Console

@@ -4,11 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from slbench.board.board import DEFAULT, Board
@@ -17,57 +16,31 @@ from slbench.bundle.layout import slug
 from slbench.bundle.schema import Cell
 from slbench.data.arrays import from_arrays
 from slbench.data.dataset import Data
-from slbench.data.fingerprint import data_fingerprint, frame_fingerprint
-from slbench.data.folds import Layout, assign_folds
+from slbench.data.fingerprint import frame_fingerprint
+from slbench.data.folds import assign_folds
 from slbench.data.pinned import load_pinned
 from slbench.data.prepare import prepare
+from slbench.engine.plan import Problem
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Roles
 from slbench.plugin.discovery import installed
-from slbench.registry import REGISTRY, Member, Protocol, Suite, find_protocol, find_suite, suites
-from slbench.stats.metrics import METRICS, folds_fingerprint
+from slbench.registry import REGISTRY, Member, Protocol, Rules, Suite, find_protocol, find_suite, suites
+from slbench.stats.metrics import METRICS
 from slbench.study.options import Options
 from slbench.tables import READING
 from slbench.tables.read import read_table
 
 _NAMES_SHOWN = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """A dataset's rows under the cap, with their folds. `whole` is the dataset before the cap."""
-
-    whole: Data
-    layout: Layout
-    metric: str
-    reference: str
-
-    @property
-    def file_rows(self) -> np.ndarray:
-        numbers = self.whole.row_numbers
-        return np.arange(1, self.whole.source_rows + 1) if numbers is None else numbers
-
-    @cached_property
-    def data(self) -> Data:
-        return self.whole if len(self.layout.kept) == len(self.whole) else self.whole.take(self.layout.kept)
-
-    @cached_property
-    def fingerprints(self) -> tuple[str, str]:
-        """Of the data, and of its targets and folds."""
-        return data_fingerprint(self.data), folds_fingerprint(
-            self.data.y, self.layout.folds, self.layout.units
-        )
-
-    @property
-    def notes(self) -> list[str]:
-        capped = [f"Using a sample of {len(self.data):,} rows."] * (len(self.data) < len(self.whole))
-        return [*self.whole.notes, *capped, *self.layout.notes]
+_Size = tuple[int | None, int]  # the most rows, and the folds
 
 
 @dataclass(frozen=True)
 class Source:
+    """`rules` are the protocol's, with the user's margin."""
+
     problems: list[Problem]
     protocol: Protocol
+    rules: Rules
     suite: Suite | None = None
     notes: Sequence[str] = ()
 
@@ -78,29 +51,33 @@ def open_source(on: Any, options: Options, board: Board | None = None) -> Source
     protocol = find_protocol(options.scoring.protocol or (suite.protocol if suite else "standard"))
     caps = [options.scoring.rows, protocol.rows, suite.rows if suite else None]
     cap = min((rows for rows in caps if rows is not None), default=None)
+    margin = options.scoring.margin
+    rules = protocol.rules if margin is None else replace(protocol.rules, margin=margin)
     if suite is None:
         data = _load(on, options.roles, cap)
         reference = protocol.reference["table" if data.texts is None else "text"]
-        return Source([_problem(data, cap, options.scoring.metric, reference)], protocol)
+        return Source(
+            [_problem(data, (cap, rules.folds), options.scoring.metric, reference)], protocol, rules
+        )
     _refuse_roles(options.roles, suite.name)
-    # Pins and entries describe the rows under the suite's own cap, whatever this run's is.
-    own_cap, entries = suite.cap(find_protocol(suite.protocol)), stored_cells(suite, board)
+    # Pins and entries describe the rows and folds under the suite's own protocol, whatever this run's is.
+    own, entries = find_protocol(suite.protocol), stored_cells(suite, board)
+    size, own_size = (cap, rules.folds), (suite.cap(own), own.rules.folds)
     problems, outdated = [], []
     for member in suite.datasets:
         metric = options.scoring.metric or member.metric
-        problem, is_outdated = as_stored(
-            partial(_read_member, member, suite, own_cap, metric), member, entries
-        )
-        if cap == own_cap:
+        read = partial(_read_member, member, suite, own_size, metric)
+        problem, is_outdated = as_stored(read, member, entries)
+        if size == own_size:
             _check_pins(problem, member, suite)
         elif problem.whole.infers_groups:  # among the rows under the cap
-            problem = _read_member(member, suite, cap, metric, problem.whole.reading)
+            problem = _read_member(member, suite, size, metric, problem.whole.reading)
         else:
-            problem = _problem(problem.whole, cap, metric, suite.reference)
+            problem = _problem(problem.whole, size, metric, suite.reference)
         problems.append(problem)
         if is_outdated:
             outdated.append(member)
-    return Source(problems, protocol, suite, [outdated_note(suite, outdated)] if outdated else [])
+    return Source(problems, protocol, rules, suite, [outdated_note(suite, outdated)] if outdated else [])
 
 
 def _named_suite(on: Any) -> Suite | None:
@@ -111,7 +88,7 @@ def _named_suite(on: Any) -> Suite | None:
     return find_suite(name) if known or name.endswith(".toml") else None
 
 
-def _problem(data: Data, cap: int | None, metric: str | None, reference: str) -> Problem:
+def _problem(data: Data, size: _Size, metric: str | None, reference: str) -> Problem:
     metric = metric or data.metric
     if metric not in METRICS:
         raise unknown("metric", metric, METRICS)
@@ -120,7 +97,7 @@ def _problem(data: Data, cap: int | None, metric: str | None, reference: str) ->
         raise InputError(
             f"{data.name} is a {data.task} task, so the metric can't be {metric}. Use {fitting}; or set --task."
         )
-    return Problem(data, assign_folds(data, cap), metric, reference)
+    return Problem(data, assign_folds(data, *size), metric, reference)
 
 
 def _load(on: Any, roles: Roles, cap: int | None) -> Data:
@@ -162,13 +139,13 @@ def _load_named(name: str, cap: int | None, version: int = READING) -> Data:
     return replace(load_pinned(dataset, argument or None, version=version, cap=cap), name=name)
 
 
-def _read_member(member: Member, suite: Suite, cap: int | None, metric: str | None, version: int) -> Problem:
+def _read_member(member: Member, suite: Suite, size: _Size, metric: str | None, version: int) -> Problem:
     if not 1 <= version <= READING:
         raise InputError(
             f"{member.name} needs version {version} of the reading, and this slbench has 1 to {READING}. "
             "Upgrade slbench, or correct the number."
         )
-    return _problem(_load_member(member, suite, cap, version), cap, metric, suite.reference)
+    return _problem(_load_member(member, suite, size[0], version), size, metric, suite.reference)
 
 
 def _load_member(member: Member, suite: Suite, cap: int | None, version: int) -> Data:
@@ -222,9 +199,7 @@ def stored_cells(suite: Suite, board: Board | None) -> list[Cell]:
     return []
 
 
-def as_stored(
-    read: Callable[[int], "Problem"], member: Member, cells: Sequence[Cell]
-) -> tuple["Problem", bool]:
+def as_stored(read: Callable[[int], Problem], member: Member, cells: Sequence[Cell]) -> tuple[Problem, bool]:
     """The dataset by the newest version that gives what is stored for it, and whether today's gives another.
 
     Entries count before pins, since they record their version: fingerprints alone can't tell a column of
@@ -241,7 +216,7 @@ def as_stored(
     if not entries and not any(member.pins):
         return read(READING), False
 
-    def is_stored(version: int, problem: "Problem") -> bool:
+    def is_stored(version: int, problem: Problem) -> bool:
         return (version, problem.fingerprints) in entries if entries else member.allows(problem.fingerprints)
 
     today: Problem | InputError
@@ -261,7 +236,7 @@ def as_stored(
     return today, False
 
 
-def _conditions(problem: "Problem") -> tuple[str, ...]:
+def _conditions(problem: Problem) -> tuple[str, ...]:
     return *problem.fingerprints, frame_fingerprint(problem.data.frame), problem.metric
 
 

@@ -11,13 +11,14 @@ from slbench.bundle.files import Bundle
 from slbench.cache import Cache, size_limit
 from slbench.engine.cell import CellRun
 from slbench.engine.execute import Workload
+from slbench.engine.plan import CellPlan
 from slbench.engine.progress import duration
 from slbench.errors import InputError
 from slbench.plugin.library import Library
 from slbench.report.table import counted
 from slbench.study.bundling import make_bundle, score_run
 from slbench.study.options import Options
-from slbench.study.plan import PlannedCell, plan_cells, remarks
+from slbench.study.plan import plan_cells, remarks
 from slbench.study.report import Report
 from slbench.study.sources import open_source
 
@@ -42,7 +43,7 @@ class Study:
         self.library = Library(cache or Cache())
         self.source = open_source(on, options, board)
         self.cells = plan_cells(representations, self.source, options, self.library)
-        plans = [plan for cell in self.cells for plan in (cell.plan, *cell.smaller)]
+        plans = [plan for cell in self.cells for plan in (cell, *cell.smaller)]
         self.workload = Workload(plans, self.library.cache, options.compute)
         self.notes = self._look()
 
@@ -63,51 +64,49 @@ class Study:
         if self.workload.seconds < _WORTH_SAYING_SECONDS:
             return []
         rows = max(len(problem.data) for problem in self.source.problems)
-        ways = ["--protocol quick"] * (self.source.protocol.name == "standard")
-        ways += [f"--rows {float(f'{rows / 4:.1g}'):.0f}"] * (rows >= 2000)
-        ways += ["fewer --heads"] * (len(self.cells[0].plan.heads) > 2)
+        ways = []
+        if self.source.protocol.name == "standard":
+            ways.append("--protocol quick")
+        if rows >= 2000:
+            ways.append(f"--rows {float(f'{rows / 4:.1g}'):.0f}")
+        if len(self.cells[0].heads) > 2:
+            ways.append("fewer --heads")
         return [f"To shorten it: {', or '.join(ways)}."] if ways else []
 
     def run(self, tell: Tell | None = None, advise: bool = True) -> Report:
         self.workload.check()
         if tell:
-            long = (
-                [self.forecast(), *self.advice()[:advise]]
-                if self.workload.seconds >= _WORTH_SAYING_SECONDS
-                else []
-            )
-            for line in (*self.notes, *long):
+            lines = list(self.notes)
+            if self.workload.seconds >= _WORTH_SAYING_SECONDS:
+                lines += [self.forecast(), *(self.advice() if advise else [])]
+            for line in lines:
                 tell(line)
         try:
             runs = {run.plan: run for run in self.workload.run(tell)}
         finally:
             self.library.cache.forget(self.library.token)
-        refusals = [runs[cell.plan].failure for cell in self.cells]
+        refusals = [runs[cell].failure for cell in self.cells]
         if all(failure and failure.refused for failure in refusals):
             raise InputError(refusals[0].message if refusals[0] else "")
 
         bundles: dict[str, Bundle] = {}
-        for spec in dict.fromkeys(cell.plan.representation.spec for cell in self.cells):
-            own = [(cell, runs[cell.plan]) for cell in self.cells if cell.plan.representation.spec == spec]
+        for spec in dict.fromkeys(cell.representation.spec for cell in self.cells):
+            own = [runs[cell] for cell in self.cells if cell.representation.spec == spec]
             bundles[spec] = make_bundle(own, self.source, self.options)
         answers = []
         for problem, cells in groupby(self.cells, lambda cell: cell.problem):
-            found = answer(
-                [self._result(cell, bundles[cell.plan.representation.spec], runs) for cell in cells]
-            )
+            found = answer([self._result(cell, bundles[cell.representation.spec], runs) for cell in cells])
             answers.append(replace(found, cautions=problem.data.cautions))
-        return Report(
-            answers, list(bundles.values()), self.notes, [(cell, runs[cell.plan]) for cell in self.cells]
-        )
+        return Report(answers, list(bundles.values()), self.notes, [runs[cell] for cell in self.cells])
 
-    def _result(self, planned: PlannedCell, bundle: Bundle, runs: dict[Any, CellRun]) -> Result:
-        data, margin = planned.problem.data, self.options.scoring.margin
+    def _result(self, planned: CellPlan, bundle: Bundle, runs: dict[CellPlan, CellRun]) -> Result:
+        data, rules = planned.data, self.source.rules
         cell = next(cell for cell in bundle.manifest.cells if cell.dataset == data.name)
         result = Result(bundle.manifest.representation, cell, bundle.predictions[data.name], data.classes)
         if not planned.smaller:
             return result
         curve = [
-            CurvePoint(int(plan.rows.labelled.sum()), score_run(planned, runs[plan], margin)[0].summary)
+            CurvePoint(int(plan.splits.labelled.sum()), score_run(runs[plan], rules)[0].summary)
             for plan in planned.smaller
         ]
         return replace(result, curve=[*curve, CurvePoint(cell.rows, cell.summary)])

@@ -9,6 +9,7 @@ MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000
 MAX_CLASSES = 5_000
 MIN_ROWS = 20
+MIN_CLASS_ROWS = 5  # one for each of five folds
 # A file may grow this many times when it is read, or to this size, whichever is more. Real tables grow far less.
 MAX_GROWTH = 1000
 MAX_GROWN_BYTES = 200 * 10**6

@@ -8,9 +8,9 @@ import pandas as pd
 
 from slbench.errors import InputError
 from slbench.plugin.components import Task
-from slbench.registry import FOLDS
 from slbench.tables import READING, cells, limits
 from slbench.tables.columns import Column, case_matters, categories, labels, usual_spellings
+from slbench.tables.limits import MIN_CLASS_ROWS
 from slbench.tables.numbers import FRACTION, lookalikes
 from slbench.wording import counted, listed, shown
 
@@ -70,7 +70,7 @@ def lost_classes(written: pd.Series, names: pd.Series) -> list[str]:
     return [
         f'Left out {counted(rows, "row")} whose target is "{shown(word)}"; rename it if it is a class'
         for word, rows in written[names.isna()].value_counts().items()
-        if rows >= FOLDS and word.lower() in _DOUBTFUL
+        if rows >= MIN_CLASS_ROWS and word.lower() in _DOUBTFUL
     ]
 
 
@@ -140,7 +140,7 @@ def decide_task(source: pd.Series, column: Column, *, version: int = READING) ->
 
 
 def _could_be_classes(name: str, counts: pd.Series) -> bool:
-    return counts.min() >= FOLDS and (len(counts) <= 20 or _CLASS_NAME.search(name) is not None)
+    return counts.min() >= MIN_CLASS_ROWS and (len(counts) <= 20 or _CLASS_NAME.search(name) is not None)
 
 
 def read_target(
@@ -166,7 +166,7 @@ def read_target(
     values = categories(text)
     notes += _absent(values.isna().sum())
     counts = values.value_counts()
-    rare = counts[counts < FOLDS]
+    rare = counts[counts < MIN_CLASS_ROWS]
     check_rows(int(counts.sum()))
     needed = len(rare) > 0 and len(counts) - len(rare) < 2
     if len(counts) > limits.MAX_CLASSES or rare.sum() >= _NEGLIGIBLE * counts.sum() or needed:
@@ -205,16 +205,16 @@ def _amounts(name: str, column: Column) -> Target:
 
 
 def _too_many_classes(name: str, counts: pd.Series, numeric: bool) -> InputError:
-    rare = counts[counts < FOLDS]
+    rare = counts[counts < MIN_CLASS_ROWS]
     or_else = ", or use --task regression." if numeric else "."
     if len(counts) > limits.MAX_CLASSES or rare.sum() > counts.sum() / 2:
         return InputError(
             f'The target "{name}" has {len(counts):,} different values in {counts.sum():,} rows, '
-            f"too many for classes (at most {limits.MAX_CLASSES:,}, of {FOLDS} rows each). "
+            f"too many for classes (at most {limits.MAX_CLASSES:,}, of {MIN_CLASS_ROWS} rows each). "
             f"Choose another column{or_else}"
         )
     others = f" {len(rare) - 1:,} more are as rare." if len(rare) > 1 else ""
     return InputError(
-        f'Class "{shown(rare.index[-1])}" has {counted(rare.iloc[-1], "row")}; five folds need {FOLDS}.'
+        f'Class "{shown(rare.index[-1])}" has {counted(rare.iloc[-1], "row")}; five folds need {MIN_CLASS_ROWS}.'
         f"{others} Merge it with another class or remove it{or_else}"
     )

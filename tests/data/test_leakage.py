@@ -46,7 +46,7 @@ def look(found):
 
 
 def agreement(found, person):
-    return adjusted_rand_score(person[found.data.frame.index], found.layout.units)
+    return adjusted_rand_score(person[found.data.frame.index], found.splits.units)
 
 
 @pytest.mark.parametrize("target", ["class", "noisy", "amount"])
@@ -118,7 +118,7 @@ def test_a_category_that_copies_share_stays_an_input_and_groups_nothing():
 def test_rows_with_no_id_are_not_one_group():
     table, person = people(200, 2, spread=0.3)
     found = problem(table.assign(patient=[None if number < 20 else f"K{number}" for number in person]))
-    assert np.bincount(found.layout.units).max() == 2
+    assert np.bincount(found.splits.units).max() == 2
 
 
 def test_copies_with_other_values_in_some_cells():
@@ -179,7 +179,7 @@ def test_a_column_may_be_named_none():
 def test_groups_are_found_beyond_those_given():
     table, person = people(200, 2, spread=0.02)
     found = problem(table.assign(batch=np.maximum(np.arange(400), 5)), group="batch")
-    assert pd.Series(found.layout.folds).groupby(person).nunique().mean() < 1.05
+    assert pd.Series(found.splits.folds).groupby(person).nunique().mean() < 1.05
 
 
 def test_under_a_cap_the_rows_that_are_used_are_grouped():

@@ -83,9 +83,9 @@ def test_scaling_on_all_rows_is_caught(observe, monkeypatch):
 
 
 def test_tuning_on_the_outer_fold_is_caught(observe, monkeypatch):
-    def on_both_folds(rows, metric, inner):
+    def on_both_folds(y, splits, metric, inner):
         both = [(split, fold, predicted) for split, _, predicted in inner for fold in split.held_out]
-        return cell.score_trials(rows, metric, both)
+        return cell.score_trials(y, splits, metric, both)
 
     monkeypatch.setattr(cell, "score_trials", on_both_folds)
     assert "choices" in changed(observe, "raw", "label")
@@ -94,7 +94,7 @@ def test_tuning_on_the_outer_fold_is_caught(observe, monkeypatch):
 def fit_on_all_rows(self, node):
     source = self.make(node.source)
     everything = np.vstack([rows.select_dtypes("number") for rows in (source.train, source.held_out)])
-    _, output = features.fit_stage(node.step, everything, self.rows.y[np.r_[self.train, self.held_out]])
+    _, output = features.fit_stage(node.step, everything, self.y[np.r_[self.train, self.held_out]])
     return features.Features(output[: len(self.train)], output[len(self.train) :])
 
 
