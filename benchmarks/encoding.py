@@ -71,7 +71,7 @@ def sample(name: str, rows: int) -> list[str]:
     from slbench_datasets import slbench_datasets
 
     dataset = next(dataset for dataset in slbench_datasets() if dataset.name == name)
-    texts = list(dict.fromkeys(load_pinned(dataset).texts))
+    texts = list(dict.fromkeys(load_pinned(dataset).inputs["texts"].values))
     return sorted((texts[row] for row in np.random.RandomState(0).permutation(len(texts))[:rows]), key=len)
 
 

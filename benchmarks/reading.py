@@ -39,7 +39,7 @@ def customers(rows: int) -> pd.DataFrame:
 
 
 def encode(table: pd.DataFrame) -> None:
-    data = timed("  prepare", prepare, table, Roles("y"), "table")
+    data = timed("  prepare", prepare, table, Roles.of("y"), "table")
     timed("  raw, one fit", Raw().fit_transform, data.frame)
 
 

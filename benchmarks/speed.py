@@ -31,11 +31,21 @@ def export(dataset: str, rows: int | None, path: Path) -> list[str]:
         made_table(*SHAPES[dataset])[:rows].to_csv(path, index=False)
         return ["--target", "label", "--task", "classification"]
     data = open_source(dataset, Options.of(rows=rows)).problems[0].data
-    if data.texts is not None and rows is None:
+    if data.inputs["texts"].values is not None and rows is None:
         return export(dataset, TEXT_ROWS, path)
-    table = data.frame if data.texts is None else data.frame.assign(text=data.texts)
+    table = (
+        data.frame
+        if data.inputs["texts"].values is None
+        else data.frame.assign(text=data.inputs["texts"].values)
+    )
     table.assign(label=np.array(data.classes)[data.y] if data.classes else data.y).to_csv(path, index=False)
-    return ["--target", "label", "--task", data.task, *(["--text", "text"] * (data.texts is not None))]
+    return [
+        "--target",
+        "label",
+        "--task",
+        data.task,
+        *(["--text", "text"] * (data.inputs["texts"].values is not None)),
+    ]
 
 
 def commands(case: str, baseline: Path, folder: Path) -> tuple[list, list]:

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from slbench.errors import InputError
-from slbench.plugin.components import Dataset, File, Head, Representation
+from slbench.plugin.components import Dataset, File, Head, InputKind, Representation
 from slbench.plugin.hooks import hookimpl
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ __all__ = [
     "File",
     "Head",
     "InputError",
+    "InputKind",
     "Report",
     "Representation",
     "check",

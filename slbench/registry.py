@@ -10,6 +10,7 @@ from typing import Any
 
 import slbench_registry
 from slbench.errors import InputError, unknown
+from slbench.plugin.components import Roles
 
 FOLDS = 5
 MARGIN = 0.01  # the default, and the one that boards use
@@ -83,15 +84,7 @@ class Member:
     folds_fingerprint: str | None = None
     metric: str | None = None
     file: str | None = None
-    target: str | None = None
-    task: str | None = None
-    text: Sequence[str] = ()
-    group: Sequence[str] = ()
-    time: str | None = None
-    drop: Sequence[str] = ()
-    as_is: Sequence[str] = ()
-    encoding: str | None = None
-    no_header: bool = False
+    roles: Roles = field(default_factory=Roles)
     reading: int | None = None
 
     @property
@@ -127,8 +120,8 @@ def candidates_fingerprint(candidates: Sequence[Mapping[str, Any]]) -> str:
 
 
 def protocols() -> list[Protocol]:
-    tables = map(_read, sorted((REGISTRY / "protocols").glob("*.toml")))
-    return [Protocol(**table | {"rules": Rules(**table.get("rules", {}))}) for table in tables]
+    tables = [_read(path) for path in sorted((REGISTRY / "protocols").glob("*.toml"))]
+    return [Protocol(rules=Rules(**table.pop("rules", {})), **table) for table in tables]
 
 
 def suites(board: Path | None = None) -> list[Suite]:
@@ -157,25 +150,35 @@ def read_suite(path: Path) -> Suite:
     listed = table.get("datasets", [])
     if not isinstance(listed, list) or not all(isinstance(member, str | dict) for member in listed):
         raise InputError(f"{path}: each dataset must be a name, or a [[datasets]] table.")
-    members = [_build(Member, {"name": each} if isinstance(each, str) else each, path) for each in listed]
+    members = [_member({"name": each} if isinstance(each, str) else each, path) for each in listed]
     names = [member.name for member in members]
     if not names or len(set(names)) < len(names):
         raise InputError(f"{path}: a suite needs one or more [[datasets]], each with a name of its own.")
-    return _build(Suite, {"name": path.stem, **table, "datasets": members, "path": path}, path)
+    table = {"name": path.stem, **table, "datasets": members, "path": path}
+    _check_keys(table, Suite.__annotations__, path)
+    return Suite(**table)
 
 
-def _build(kind: type, table: dict[str, Any], path: Path) -> Any:
-    known = kind.__annotations__
+def _member(table: dict[str, Any], path: Path) -> Member:
+    """Its roles stand beside its own keys. Kinds of input other than text go in a table `inputs`."""
+    role_types = {**Roles.__annotations__, "text": tuple[str, ...], "task": str | None}
+    own_types = {key: kind for key, kind in Member.__annotations__.items() if key != "roles"}
+    _check_keys(table, own_types | role_types, path)
+    try:
+        roles = Roles.of(**{key: value for key, value in table.items() if key in role_types})
+    except (InputError, TypeError) as error:
+        raise InputError(f"{path}: {error}") from None
+    return Member(**{key: value for key, value in table.items() if key in own_types}, roles=roles)
+
+
+def _check_keys(table: dict[str, Any], known: dict[str, Any], path: Path) -> None:
     for key, value in table.items():
         if key not in known:
             raise InputError(f"{path}: {unknown('key', key, known)}")
-        if known[key] == Sequence[str]:
-            table[key] = [str(name) for name in value] if isinstance(value, list) else [str(value)]
-        elif known[key] in _TYPES and not isinstance(value, known[key]):
+        if known[key] in _TYPES and not isinstance(value, known[key]):
             raise InputError(f"{path}: {key} must be {_TYPES[known[key]]}.")
     if "name" not in table:
         raise InputError(f"{path}: a dataset has no name.")
-    return kind(**table)
 
 
 def _read(path: Path) -> dict[str, Any]:

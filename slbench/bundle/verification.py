@@ -160,8 +160,8 @@ def _data(cell: Cell, member: Member, cap: int | None) -> Iterator[str]:
         yield f"the metric is {cell.metric}, and the suite's is {member.metric}."
     elif cell.metric not in METRICS or METRICS[cell.metric].task != cell.task:
         yield f"{cell.metric} is no metric for {cell.task}."
-    if member.task not in (None, cell.task):
-        yield f"the task is {cell.task}, and the suite's is {member.task}."
+    if member.roles.task not in (None, cell.task):
+        yield f"the task is {cell.task}, and the suite's is {member.roles.task}."
     if cap and cell.rows > cap:
         yield f"it has {cell.rows:,} rows, and the suite's cap is {cap:,}."
     if cell.margin != MARGIN:

@@ -22,7 +22,7 @@ def main(args: Namespace) -> int:
     from slbench.study.options import Options
     from slbench.study.sources import open_source
 
-    source = open_source(args.on, Options.of(**run_options.given(args, *run_options.DATA)))
+    source = open_source(args.on, Options.of(**run_options.given(args, *run_options.data_options())))
     if source.suite:
         example = f"--on {source.problems[0].data.name}" + (
             f" --rows {source.suite.rows}" if source.suite.rows else ""

@@ -44,7 +44,9 @@ def main(args: Namespace) -> int:
     from slbench.study.study import Study
 
     outputs.check_paths([args.report, args.predictions, args.save_model], source=Path(args.on))
-    options = Options.of(**run_options.given(args, *run_options.DATA, *_SCORING, *run_options.COMPUTE))
+    options = Options.of(
+        **run_options.given(args, *run_options.data_options(), *_SCORING, *run_options.COMPUTE)
+    )
     study = Study(args.specs, args.on, options)
     if args.save_model:
         outputs.check_model(study)

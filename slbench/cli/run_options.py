@@ -3,19 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-DATA = (
-    "target",
-    "text",
-    "task",
-    "group",
-    "time",
-    "drop",
-    "as_is",
-    "no_header",
-    "encoding",
-    "rows",
-    "protocol",
-)
+from slbench.plugin.discovery import installed
+
+_DATA = ("target", "task", "group", "time", "drop", "as_is", "no_header", "encoding", "rows", "protocol")
 COMPUTE = ("jobs", "cluster", "device", "time_limit")
 
 
@@ -24,7 +14,8 @@ def add_data(parser: ArgumentParser, sources: str) -> None:
     group = parser.add_argument_group("data")
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COL"}
     group.add_argument("--target", metavar="COL", help="the column to predict")
-    group.add_argument("--text", **several, help="columns of text for an encoder")
+    for option, kind in installed().input_kinds.items():
+        group.add_argument(f"--{option}", **several, help=f"columns of {kind.summary or option}")
     group.add_argument(
         "--task", choices=("classification", "regression"), help="default: decided from the target"
     )
@@ -63,3 +54,7 @@ def add_compute(parser: ArgumentParser) -> Any:
 
 def given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names}
+
+
+def data_options() -> tuple[str, ...]:
+    return *_DATA, *installed().input_kinds

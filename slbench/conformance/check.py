@@ -88,7 +88,9 @@ def _kinds(component: Any, library: Library) -> list[str]:
         if not isinstance(spec, Part):
             return ["representation"]
         if ":" not in spec.name:
-            named = [kind for kind in KINDS if spec.name in library.catalogue.entries[kind]]
+            named = [
+                kind for kind in KINDS if kind != "input" and spec.name in library.catalogue.entries[kind]
+            ]
             return named or ["representation"]
         component = library.unpackaged(spec.name)[0]
     return ["head" if is_head(component) else "representation"]

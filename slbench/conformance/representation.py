@@ -10,13 +10,15 @@ from slbench.conformance.findings import Fault, Finding, gathered, rowwise_fault
 from slbench.conformance.samples import ROWS, sample_folds, sample_inputs, sample_labels
 from slbench.engine.features import fit_stage, fit_tree, stage_input
 from slbench.engine.outputs import HALF_PRECISION, Scaler, checked_output, count, is_ragged, take
+from slbench.plugin.discovery import installed
 from slbench.plugin.nodes import Input, Node, Stage, Step, walk
 from slbench.plugin.resolving import Resolved
 
 
 def check_representation(resolved: Resolved, debug: bool = False) -> list[Finding]:
     """Every stage of its first and last candidates. A stage on a faulty one is not checked."""
-    inputs = sample_inputs()
+    read = {node.kind for tree in resolved.trees for node in walk(tree) if isinstance(node, Input)}
+    inputs = sample_inputs(kind for kind in installed().input_kinds.values() if kind.name in read)
     y = sample_labels(_task(resolved), inputs["frame"]["a"].to_numpy())
     trees = (resolved.trees[0], resolved.trees[-1])
     stages = {node.step.identity: node for tree in trees for node in walk(tree) if isinstance(node, Stage)}

@@ -1,27 +1,25 @@
 """Small made-up inputs with the traits of real ones."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from slbench.plugin.components import InputKind
+
 ROWS = 200
-_WORDS = (
-    "the a film plot cast was is not very rather dull slow warm funny sharp long and but although "
-    "story music ending scenes moving tired clever flat"
-)
 
 
-def sample_inputs() -> dict[str, Any]:
-    """A `frame`, `texts` of many lengths, and a `source`, of the same rows."""
+def sample_inputs(kinds: Iterable[InputKind] = ()) -> dict[str, Any]:
+    """A `frame`, a `source`, and items of these kinds, for the same rows."""
     random = np.random.RandomState(0)
     frame = pd.DataFrame(random.normal(size=(ROWS, 5)) * [1, 1, 10, 0.1, 1000], columns=list("abcde"))
     frame.loc[::17, "b"] = np.nan
     frame["colour"] = pd.Categorical(random.choice(["red", "green", "blue"], ROWS))
-    texts = [" ".join(random.choice(_WORDS.split(), 1 + row % 24)) for row in random.permutation(ROWS)]
     source = pd.DataFrame({"vector": list(random.normal(size=(ROWS, 8)).astype(np.float32))})
     source.attrs = {"rows": ROWS}
-    return {"frame": frame, "texts": texts, "source": source}
+    return {"frame": frame, "source": source, **{kind.name: list(kind.sample(ROWS)) for kind in kinds}}
 
 
 def sample_labels(task: str, signal: np.ndarray | None = None) -> np.ndarray:

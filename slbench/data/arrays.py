@@ -25,7 +25,7 @@ def from_arrays(X: Any, y: Any, roles: Roles) -> tuple[pd.DataFrame, Roles]:
     if not isinstance(X, pd.DataFrame):
         try:
             if is_texts(X):
-                X, roles = pd.DataFrame({"text": list(X)}), replace(roles, text=("text",))
+                X, roles = pd.DataFrame({"text": list(X)}), replace(roles, inputs={"text": ("text",)})
             elif np.ndim(X) in (1, 2):
                 X = pd.DataFrame(X).add_prefix("x")
             else:

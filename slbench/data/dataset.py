@@ -2,14 +2,47 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from slbench.plugin.components import Task
-from slbench.tables import READING
+from slbench.errors import InputError
+from slbench.plugin.components import InputKind, Task
+from slbench.plugin.library import blaming
+from slbench.tables import READING, cells
 from slbench.tables.cells import Style
 from slbench.tables.wild import Screen
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """A dataset's input of one kind: an object array with an item for each row, read from these `columns`."""
+
+    kind: InputKind
+    columns: tuple[str, ...]
+    values: np.ndarray
+
+    @classmethod
+    def read(cls, kind: InputKind, columns: pd.DataFrame, folder: Path, tidy: bool = True) -> "Items":
+        """A pinned dataset's strings are not `tidy`: they are taken as they are."""
+        if kind.strings:
+            as_strings = cells.tidy if tidy else cells.strings
+            columns = pd.DataFrame({name: as_strings(column) for name, column in columns.items()})
+        items = blaming(f"--{kind.option}", lambda: list(kind.read(columns, folder)))
+        if len(items) != len(columns):
+            raise InputError(f"--{kind.option} gave {len(items):,} items for {len(columns):,} rows.")
+        return cls(kind, tuple(columns), np.fromiter(items, object, len(items)))
+
+    @cached_property
+    def contents(self) -> list[bytes]:
+        return list(map(self.kind.content, self.values))
+
+    @cached_property
+    def duplicate_keys(self) -> np.ndarray:
+        keys = self.contents if self.kind.duplicate_key is None else map(self.kind.duplicate_key, self.values)
+        return np.fromiter(keys, object, len(self.values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +55,7 @@ class Data:
             string (free text). Its index is each row's position in the source, from 0, before any was dropped.
         vectors: Columns whose cells are float32 vectors, possibly none, with the same index.
         source_rows: How many rows the source had.
-        texts: One string for each row (an object array): the text columns, joined.
+        inputs: Those beside the table, such as texts, by the name of their kind.
         groups: int64 codes of the rows' groups.
         time: int64 ranks in time; tied rows have equal ranks.
         metric: The default metric for this data.
@@ -46,14 +79,13 @@ class Data:
     source_rows: int
     metric: str
     classes: tuple[str, ...] = ()
-    texts: np.ndarray | None = None
+    inputs: Mapping[str, Items] = field(default_factory=dict)
     groups: np.ndarray | None = None
     time: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     synthetic: bool = False
     credit: str = ""
-    text_columns: tuple[str, ...] = ()
     row_numbers: np.ndarray | None = None
     styles: Mapping[str, Style] = field(default_factory=dict)
     screens: Mapping[str, Screen] = field(default_factory=dict)
@@ -74,7 +106,7 @@ class Data:
             y=self.y[rows],
             frame=self.frame.iloc[rows],
             vectors=self.vectors.iloc[rows],
-            texts=None if self.texts is None else self.texts[rows],
+            inputs={name: replace(items, values=items.values[rows]) for name, items in self.inputs.items()},
             groups=None if self.groups is None else self.groups[rows],
             time=None if self.time is None else self.time[rows],
         )

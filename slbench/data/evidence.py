@@ -70,7 +70,7 @@ class Outcomes:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class Neighbourhood:
     """Each row's neighbours by one `kind` of input, outside the `units` that are known so far."""
 
     outcomes: Outcomes
@@ -79,7 +79,7 @@ class Search:
     units: np.ndarray
     neighbours: Neighbours
 
-    def among(self, space: Space) -> "Search":
+    def among(self, space: Space) -> "Neighbourhood":
         return replace(self, space=space, neighbours=nearest(space, self.units))
 
     def cohesion(self, grouping: Grouping) -> float:

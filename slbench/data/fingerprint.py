@@ -23,7 +23,7 @@ def data_fingerprint(data: Data) -> str:
             _numbers(data.y),
             _digest(_table(data.frame)).encode(),
             _digest(_table(data.vectors)).encode(),
-            b"" if data.texts is None else texts_fingerprint(data.texts).encode(),
+            b"".join(items_fingerprint(data.inputs[name].contents).encode() for name in sorted(data.inputs)),
             b"" if groups is None else _numbers(groups),
             b"" if time is None else _numbers(time),
         ]
@@ -36,13 +36,13 @@ def frame_fingerprint(frame: pd.DataFrame) -> str:
     return _digest(chain([_numbers([len(frame)]), is_category], _table(frame)))
 
 
-def texts_fingerprint(texts: Iterable[str]) -> str:
-    """Of the exact texts, in order.
+def items_fingerprint(contents: Iterable[bytes]) -> str:
+    """Of the exact items, in order.
 
-    >>> texts_fingerprint(["ab", "c"]) == texts_fingerprint(["a", "bc"])
+    >>> items_fingerprint([b"ab", b"c"]) == items_fingerprint([b"a", b"bc"])
     False
     """
-    return _digest(_strings(texts))
+    return _digest(contents)
 
 
 def array_fingerprint(array: np.ndarray) -> str:

@@ -112,7 +112,7 @@ def _rows_repeat(count: int) -> str:
 
 
 def _inputs(data: Data) -> str:
-    return "inputs" if data.texts is None else "text"
+    return " or ".join(items.kind.option for items in data.inputs.values()) or "inputs"
 
 
 def _check_units(data: Data, units: np.ndarray, count: int) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
-from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -15,14 +14,15 @@ import pandas as pd
 from slbench.cache import Cache, make_key
 from slbench.data import leaking_rows
 from slbench.data.dataset import Data
-from slbench.data.evidence import SMALL, Outcomes, Search
-from slbench.data.fingerprint import data_fingerprint, frame_fingerprint
+from slbench.data.evidence import SMALL, Neighbourhood, Outcomes
+from slbench.data.fingerprint import array_fingerprint, data_fingerprint, frame_fingerprint
 from slbench.data.folds import capped_rows
 from slbench.data.groupings import LONGEST_CHAIN, Grouping
 from slbench.data.leaking_columns import LeakingColumns
 from slbench.data.neighbours import Space, embedded, measured, nearest, worded
 from slbench.data.units import is_small_grid, join, known_units, renumber, units_by_class
 from slbench.errors import DiskError, InputError
+from slbench.plugin.texts import TEXTS
 from slbench.tables import READING
 from slbench.tables.columns import ID_NAME
 from slbench.tables.limits import MIN_CLASS_ROWS
@@ -55,7 +55,7 @@ def find_groups(data: Data, vectors: np.ndarray | None = None) -> Findings:
     others = pd.DataFrame({name: column.loc[data.frame.index] for name, column in data.left_out.items()})
     if len(data) < _WORTH_CACHING:
         return _search(data, others, vectors)
-    brought = None if vectors is None else sha256(np.ascontiguousarray(vectors)).hexdigest()
+    brought = None if vectors is None else array_fingerprint(vectors)
     tables = [frame_fingerprint(table) for table in (data.frame, others)]
     cache, key = Cache(), make_key(__name__, READING, data_fingerprint(data), *tables, brought)
     if (found := cache.get(key)) is None:
@@ -73,9 +73,11 @@ def _search(data: Data, others: pd.DataFrame, vectors: np.ndarray | None) -> Fin
         return Findings(taken, units)
     outcomes, leaking_columns = Outcomes(data), LeakingColumns(inputs, others)
     # On a small grid, rows are close by design.
-    is_grid = data.texts is None and vectors is None and is_small_grid(data)
+    is_grid = not data.inputs and vectors is None and is_small_grid(data)
     for _ in range(ROUNDS):
-        searches = [Search(outcomes, kind, space, units, nearest(space, units)) for kind, space in spaces]
+        searches = [
+            Neighbourhood(outcomes, kind, space, units, nearest(space, units)) for kind, space in spaces
+        ]
         copies, blocks = list[Grouping](), list[Grouping]()
         for search in [] if is_grid else searches:
             copies += leaking_rows.copies(search, data, inputs, again=bool(taken))
@@ -93,8 +95,8 @@ def _search(data: Data, others: pd.DataFrame, vectors: np.ndarray | None) -> Fin
 
 
 def _spaces(data: Data) -> Iterator[tuple[str, Space]]:
-    if data.texts is not None:
-        yield "text", worded(data.texts)
+    if texts := data.inputs.get(TEXTS.name):
+        yield "text", worded(texts.values)
     for _, column in data.frame.items():
         if column.dtype == "str":
             yield "text", worded(column.fillna("").to_numpy(object))

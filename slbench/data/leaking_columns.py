@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from slbench.data.evidence import SMALL, Bar, Distance, Search, partners
+from slbench.data.evidence import SMALL, Bar, Distance, Neighbourhood, partners
 from slbench.data.groupings import Grouping, by_column
 from slbench.data.neighbours import measured
 from slbench.data.units import join, random_keys
@@ -63,7 +63,7 @@ class LeakingColumns:
             for candidate in _candidates(str(name), column, name in inputs)
         ]
 
-    def __call__(self, searches: list[Search], units: np.ndarray) -> list[Grouping]:
+    def __call__(self, searches: list[Neighbourhood], units: np.ndarray) -> list[Grouping]:
         open_ = [candidate for candidate in self.candidates if _joins_neatly(candidate.grouping, units)]
         numbers = {candidate: _sameness(candidate, searches) for candidate in open_ if candidate.is_number}
         likeliest = sorted(filter(numbers.get, numbers), key=numbers.__getitem__)[-_MOST_NUMBERS:]
@@ -77,7 +77,7 @@ class LeakingColumns:
         ]
         return self.suspects
 
-    def _leaks(self, candidate: _Candidate, search: Search) -> bool:
+    def _leaks(self, candidate: _Candidate, search: Neighbourhood) -> bool:
         grouping, bars = candidate.grouping, candidate.bars
         if grouping in self.suspects:
             bars = tuple(replace(bar, gain=0) for bar in bars)
@@ -113,7 +113,7 @@ def _joins_neatly(grouping: Grouping, units: np.ndarray) -> bool:
     return bool(min(grouping.count, before) / 2 <= after < before)
 
 
-def _is_learnt_by_heart(candidate: _Candidate, search: Search) -> bool:
+def _is_learnt_by_heart(candidate: _Candidate, search: Neighbourhood) -> bool:
     """Rows need not be alike if an input's ID tells their target. With over six rows each, it must do so exactly."""
     grouping = candidate.grouping
     if not (candidate.is_input and candidate.is_code and grouping.kind == "value"):
@@ -125,7 +125,7 @@ def _is_learnt_by_heart(candidate: _Candidate, search: Search) -> bool:
     return Bar(0.05, ratio).is_met(search.leak(grouping, partners(grouping.codes)))
 
 
-def _is_loose_id(candidate: _Candidate, searches: list[Search]) -> bool:
+def _is_loose_id(candidate: _Candidate, searches: list[Neighbourhood]) -> bool:
     """Among few inputs, an ID's rows may be alike and yet seldom nearest. Trees still find them again."""
     grouping = candidate.grouping
     if not candidate.is_code or grouping.usual_size > SMALL or grouping.kind == "digits":
@@ -157,7 +157,7 @@ class _Pairs:
         return float(within / across) if across else 1
 
 
-def _sameness(candidate: _Candidate, searches: list[Search]) -> float:
+def _sameness(candidate: _Candidate, searches: list[Neighbourhood]) -> float:
     """Above 0 if rows with one value are far more alike than those with the next value, as with IDs alone."""
     pairs = _Pairs(candidate, searches[0].units)
     least = min(pairs.ratio(search.space.between) for search in searches)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.data.dataset import Data
-from slbench.data.evidence import SMALL, Bar, Outcomes, Search, partners
+from slbench.data.evidence import SMALL, Bar, Neighbourhood, Outcomes, partners
 from slbench.data.groupings import Grouping, clusters, equal_targets, near_copies, runs, stretches
 from slbench.data.neighbours import measured, most_alike
 from slbench.data.units import join, units_by_class
@@ -33,7 +33,7 @@ SHARP_STRETCHES = (Bar(0.05, 0.9, share=0.5), Bar(0.09, 0.6, cohesion=0.65))
 RUNS = Bar(0.1, 0.3, cohesion=0.15)
 
 
-def copies(search: Search, data: Data, inputs: pd.DataFrame, again: bool) -> list[Grouping]:
+def copies(search: Neighbourhood, data: Data, inputs: pd.DataFrame, again: bool) -> list[Grouping]:
     """When asked `again`, among units of several rows, only the widest gap is evidence."""
     bars: tuple[tuple[Bar, ...], ...] = COPIED_TEXTS if search.kind == "text" else COPIES
     if again:
@@ -52,7 +52,10 @@ def copies(search: Search, data: Data, inputs: pd.DataFrame, again: bool) -> lis
 
 
 def _set_apart(
-    search: Search, gaps: tuple[float, ...], bars: tuple[tuple[Bar, ...], ...], found: Grouping | None = None
+    search: Neighbourhood,
+    gaps: tuple[float, ...],
+    bars: tuple[tuple[Bar, ...], ...],
+    found: Grouping | None = None,
 ) -> list[Grouping]:
     """Once copies are `found`, fainter ones are taken for as long as they share their target nearly as well."""
     taken, most, first = [], 0.5, search.neighbours.rows[:, 0]
@@ -81,7 +84,7 @@ def _without_classes(grouping: Grouping, outcomes: Outcomes) -> Grouping:
     return grouping.without((mates > np.bincount(classes)[classes] / 2) & (mates == grouping.sizes))
 
 
-def blocks(search: Search, data: Data, inputs: pd.DataFrame) -> Iterator[Grouping]:
+def blocks(search: Neighbourhood, data: Data, inputs: pd.DataFrame) -> Iterator[Grouping]:
     """Groups that are too loose or too large for copies. Texts form those by their topic, which is no leak."""
     if search.kind == "text":
         found = [_stretches(search)]
@@ -93,7 +96,7 @@ def blocks(search: Search, data: Data, inputs: pd.DataFrame) -> Iterator[Groupin
             yield grouping
 
 
-def _clusters(search: Search, inputs: pd.DataFrame) -> Grouping | None:
+def _clusters(search: Neighbourhood, inputs: pd.DataFrame) -> Grouping | None:
     """In a unit, any other row tells the target. In a region of a smooth function, only a near one does."""
     best, bar = None, CLUSTERS
     for grouping, purity in clusters(search.neighbours):
@@ -112,7 +115,7 @@ def _clusters(search: Search, inputs: pd.DataFrame) -> Grouping | None:
     return best
 
 
-def _stretches(search: Search) -> Grouping | None:
+def _stretches(search: Neighbourhood) -> Grouping | None:
     """The shortest stretches that hold about as many neighbours as longer ones do."""
     best, least = None, 0.6
     for grouping in stretches(search.neighbours):
@@ -133,7 +136,7 @@ def _stretches(search: Search) -> Grouping | None:
     return best
 
 
-def _drifts_within(search: Search, grouping: Grouping) -> bool:
+def _drifts_within(search: Neighbourhood, grouping: Grouping) -> bool:
     """Whether adjacent rows are more alike than others of their stretch, as houses along a street are."""
     codes, mates = grouping.codes, partners(grouping.codes)
     rows = np.flatnonzero((codes == np.roll(codes, 1)) & (codes == codes[mates]))
@@ -141,7 +144,7 @@ def _drifts_within(search: Search, grouping: Grouping) -> bool:
     return bool(adjacent < 0.7 * others)
 
 
-def _runs(search: Search, data: Data) -> Grouping | None:
+def _runs(search: Neighbourhood, data: Data) -> Grouping | None:
     """The target cuts these, so their rows need be only a little alike."""
     grouping = runs(data.y)
     if not grouping.could_be_units or search.cohesion(grouping) < RUNS.cohesion:
@@ -150,7 +153,7 @@ def _runs(search: Search, data: Data) -> Grouping | None:
     return grouping if step >= 1 and fresh >= 0.85 and RUNS.is_met(search.leak(grouping)) else None
 
 
-def _breaks(search: Search, grouping: Grouping) -> tuple[float, float]:
+def _breaks(search: Neighbourhood, grouping: Grouping) -> tuple[float, float]:
     """The squared step across a cut, over two others. Both ratios are small where rows merely drift.
 
     The first is from a stretch's first row to its last, and the second is to a random row of the next class.
@@ -164,7 +167,7 @@ def _breaks(search: Search, grouping: Grouping) -> tuple[float, float]:
     return float(across / max(along, 1e-9)), float(across / max(at_random, 1e-9))
 
 
-def drifts(search: Search) -> bool:
+def drifts(search: Neighbourhood) -> bool:
     """Whether a row's nearest neighbour often lies in its own fiftieth of the file."""
     rows = len(search.units)
     return rows >= 100 and search.cohesion(Grouping("stretches", np.arange(rows) * 50 // rows)) >= 0.25

@@ -18,8 +18,9 @@ import numpy as np
 import pandas as pd
 
 from slbench.data.arrays import is_texts
-from slbench.data.dataset import Data
+from slbench.data.dataset import Data, Items
 from slbench.errors import InputError, unknown
+from slbench.plugin.discovery import installed
 from slbench.tables import cells
 from slbench.tables.cells import Style
 from slbench.tables.columns import inferred
@@ -28,7 +29,6 @@ from slbench.tables.names import unique_names
 from slbench.tables.numbers import each_number, plain_numbers
 from slbench.tables.origin import Origin
 from slbench.tables.read import read_table
-from slbench.tables.roles import joined_texts
 from slbench.tables.wild import Screen, screened
 from slbench.wording import counted, shown
 
@@ -37,7 +37,7 @@ _KINDS = {"f": "numbers", "M": "dates"}
 
 @dataclass(frozen=True)
 class Schema:
-    """The kind of each input column, and which columns hold the text or vectors.
+    """The kind of each input column, and which columns hold vectors and each other kind of input.
 
     Attributes:
         styles: How numbers and dates were written.
@@ -48,7 +48,7 @@ class Schema:
     """
 
     kinds: Mapping[str, str]
-    text: Sequence[str]
+    inputs: Mapping[str, Sequence[str]]
     vectors: Sequence[str]
     styles: Mapping[str, Style]
     aliases: Mapping[str, Mapping[str, str]]
@@ -69,7 +69,7 @@ class Schema:
         vectors, styles = list(data.vectors.columns), _styles(data)
         return cls(
             kinds,
-            data.text_columns,
+            {name: items.columns for name, items in data.inputs.items()},
             vectors,
             styles,
             aliases,
@@ -96,7 +96,7 @@ class Schema:
             rows = rows.toarray() if hasattr(rows, "toarray") else rows
             first = next(iter(rows), None)
             if is_texts(rows):
-                rows = pd.DataFrame({(self.text or ["text"])[0]: list(rows)})
+                rows = pd.DataFrame({[*self._item_columns, "text"][0]: list(rows)})
             elif isinstance(first, Mapping) and set(first) & self._inputs:
                 rows = pd.DataFrame(list(rows), dtype=object)
             else:
@@ -108,8 +108,12 @@ class Schema:
         return rows.set_axis(unique_names(rows.columns), axis=1).reset_index(drop=True)
 
     @property
+    def _item_columns(self) -> list[str]:
+        return [column for columns in self.inputs.values() for column in columns]
+
+    @property
     def _inputs(self) -> set[str]:
-        return {*self.kinds, *self.text, *self.vectors}
+        return {*self.kinds, *self._item_columns, *self.vectors}
 
     def _numbered(self, rows: pd.DataFrame) -> pd.DataFrame:
         """After a run with no header, rows have the columns of its file, or its inputs alone."""
@@ -120,23 +124,24 @@ class Schema:
 
     def _named(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Unnamed columns go by number if the run's did, since IDs and constants have left gaps."""
-        if len(self.text) == rows.shape[1] == 1:
-            return rows.set_axis(self.text, axis=1)
+        if len(self._item_columns) == rows.shape[1] == 1:
+            return rows.set_axis(self._item_columns, axis=1)
         if all(re.fullmatch(r"x\d+", name) for name in self.kinds):
             return rows.add_prefix("x")
         by_position = rows.shape[1] == len(self.kinds) and not all(map(str.isdigit, self.kinds))
         return rows.set_axis(list(self.kinds), axis=1) if by_position else rows
 
     def read(self, table: pd.DataFrame, kind: str) -> Any:
-        """The `frame`, `texts` or `source` input of a table's rows."""
-        for name in {"frame": self.kinds, "texts": self.text, "source": self.vectors}[kind]:
+        """One input of a table's rows."""
+        for name in {"frame": self.kinds, "source": self.vectors, **self.inputs}[kind]:
             if name not in table:
                 raise InputError(
                     f"The model needs a column that is missing. {unknown('column', name, table)}"
                 )
         mark = Origin.of(table).mark
-        if kind == "texts":
-            return joined_texts([cells.tidy(table[name]).rename(name) for name in self.text]).tolist()
+        if kind in self.inputs:
+            columns = table[list(self.inputs[kind])]
+            return Items.read(installed().input_kind(kind), columns, Origin.of(table).folder).values.tolist()
         if kind == "frame":
             inputs = pd.DataFrame({name: self._column(table[name], mark) for name in self.kinds})
             _warn_of_slips(inputs, self.screens or {})

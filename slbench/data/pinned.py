@@ -17,7 +17,7 @@ from slbench.data.dataset import Data
 from slbench.data.prepare import prepare, prepare_pinned
 from slbench.errors import InputError, one_line
 from slbench.files import home, replacing
-from slbench.plugin.components import Dataset, File, Roles
+from slbench.plugin.components import Dataset, File
 from slbench.tables import READING
 from slbench.tables.origin import stacked
 from slbench.tables.read import read_table
@@ -42,14 +42,7 @@ def load_pinned(
             key: table.attrs[key] for key in ("target", "task", "credit", "licence") if key in table.attrs
         }
         dataset = replace(dataset, name=f"{dataset.name}:{argument}", **stated)
-    roles = Roles(
-        target=dataset.target,
-        task=dataset.task,
-        text=tuple(dataset.text),
-        group=tuple(dataset.group),
-        time=dataset.time,
-        drop=tuple(dataset.drop),
-    )
+    roles = dataset.roles
     if version >= 2 and dataset.family and not table.attrs.get("curated", True):
         data = prepare(
             table.astype(dict.fromkeys(dataset.categorical, "category")), roles, dataset.name, cap=cap

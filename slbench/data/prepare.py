@@ -7,20 +7,21 @@ import numpy as np
 import pandas as pd
 
 from slbench.data import summary
-from slbench.data.dataset import Data
+from slbench.data.dataset import Data, Items
 from slbench.data.leakage import with_inferred_groups
 from slbench.data.screening import screened_target, subtotal_rows, with_screened_inputs
 from slbench.data.subjects import subject_column
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Roles, Task
+from slbench.plugin.discovery import installed
 from slbench.tables import READING, cells, limits
 from slbench.tables.columns import Column, as_input, declared, inferred
 from slbench.tables.names import unique_names, with_names
 from slbench.tables.numbers import decimal_mark, first_unusable
 from slbench.tables.origin import Origin
-from slbench.tables.roles import group_codes, joined_texts, time_order
+from slbench.tables.roles import group_codes, time_order
 from slbench.tables.sums import without_sums
-from slbench.tables.target import Target, check_rows, codes_in, decide_task, read_target
+from slbench.tables.target import TargetColumn, check_rows, codes_in, decide_task, read_target
 from slbench.wording import counted, listed, shown
 
 _DOMINANT_SHARE = 0.75
@@ -48,7 +49,9 @@ def prepare(
     data, notes = with_screened_inputs(draft.data, named.as_is, origin.rows)
     if infers_groups:
         dropped = {key: draft.table[key] for key in named.drop if _could_label(draft.table[key])}
-        left_out = draft.identifiers | dropped | _levels(table, {named.target, *named.text, *named.group})
+        left_out = (
+            draft.identifiers | dropped | _levels(table, {named.target, *named.input_columns, *named.group})
+        )
         data, found = with_inferred_groups(replace(data, infers_groups=True, left_out=left_out), cap)
         notes += found
     return _placed_among(draft.described(data, notes), np.union1d(origin.rows, subtotals))
@@ -88,7 +91,7 @@ def _check_shape(table: pd.DataFrame) -> None:
 def _prepare_by_names(table: pd.DataFrame, roles: Roles, name: str) -> Data:
     reading = _Reading(True, Origin.of(table), version=1)
     draft = _prepare(table, roles, name, reading)
-    others = draft.identifiers | _levels(table, {roles.target, *roles.text, *roles.drop})
+    others = draft.identifiers | _levels(table, {roles.target, *roles.input_columns, *roles.drop})
     if not (roles.group or roles.time) and (subject := subject_column(draft.data, others)):
         draft = _prepare(table, replace(roles, group=(subject,)), name, reading)
     return draft.described()
@@ -141,7 +144,7 @@ class _Draft:
     table: pd.DataFrame
     roles: Roles
     columns: dict[str, Column]
-    target: Target
+    target: TargetColumn
     reason: str
     notes: list[str]
     guess: bool
@@ -171,7 +174,7 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
 
     notes = list(origin.notes)
     if not reading.guess:
-        classes = [str(roles.target)] * (roles.task == "classification")
+        classes = [str(roles.target)] if roles.task == "classification" else []
         for label in {*classes, *roles.group, *reading.categorical}:
             if (codes := _codes(table[label], origin)) is not None:
                 table[label] = codes
@@ -188,7 +191,16 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
 
     columns = _inputs(usable, roles, reading, values)
     classify = target.task == "classification"
-    texts = [(cells.tidy if reading.guess else cells.strings)(usable[key]).rename(key) for key in roles.text]
+    kinds = installed().input_kinds if roles.inputs else {}
+    inputs = {}
+    for option, names in roles.inputs.items():
+        if option not in kinds:
+            raise unknown("kind of input", option, kinds)
+        items = inputs[kinds[option].name] = Items.read(
+            kinds[option], usable[list(names)], origin.folder, reading.guess
+        )
+        if not any(items.contents):
+            raise InputError(listed(f"Every {option} is empty in", names) + ".")
     data = Data(
         name=name,
         task=target.task,
@@ -199,8 +211,7 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
         row_numbers=origin.rows if reading.guess else None,
         metric=_metric(target, reading.guess),
         classes=tuple(values.cat.categories) if classify else (),
-        texts=joined_texts(texts) if texts else None,
-        text_columns=roles.text,
+        inputs=inputs,
         styles={key: column.style for key, column in columns.items() if column.style},
         groups=group_codes(usable[list(roles.group)], reading.guess, version=version)
         if roles.group
@@ -210,8 +221,6 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
         encoding=roles.encoding,
         no_header=roles.no_header,
     )
-    if data.texts is not None and (data.texts == "").all():
-        raise InputError(listed("Every text is empty in", roles.text) + ".")
     return _Draft(data, table, roles, columns, target, reason, notes, reading.guess)
 
 
@@ -220,10 +229,8 @@ def _codes(column: pd.Series, origin: Origin) -> pd.Series | None:
     return codes_in(origin.as_written(column), declared(column)) if column.name in origin.written else None
 
 
-def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target, str]:
+def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[TargetColumn, str]:
     """The target, and the reason for its task where that was not given."""
-    if roles.task not in (None, "classification", "regression"):
-        raise unknown("task", str(roles.task), ["classification", "regression"])
     read = replace(reading, guess=True).values if roles.task == "regression" else reading.column
     column = read(source)
     if reading.guess and _codes(source, reading.origin) is not None:
@@ -257,7 +264,7 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[Target,
 
 
 def _inputs(table: pd.DataFrame, roles: Roles, reading: _Reading, target: pd.Series) -> dict[str, Column]:
-    taken = {roles.target, roles.time, *roles.text, *roles.group, *roles.drop}
+    taken = {roles.target, roles.time, *roles.input_columns, *roles.group, *roles.drop}
     columns = {str(name): reading.column(source) for name, source in table.items() if name not in taken}
     if not reading.guess:
         return columns
@@ -273,7 +280,7 @@ def _frame(columns: dict[str, Column], kinds: tuple[str, ...], index: pd.Index) 
     )
 
 
-def _metric(target: Target, guess: bool) -> str:
+def _metric(target: TargetColumn, guess: bool) -> str:
     if target.task == "regression":
         return "r2"
     dominated = target.values.value_counts(normalize=True).max() > _DOMINANT_SHARE

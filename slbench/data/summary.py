@@ -48,9 +48,9 @@ def _percent(share: float) -> str:
 def readings(data: Data, roles: Roles, columns: dict[str, Column], groups: int) -> list[str]:
     """How each column was read. `groups` counts those that were given."""
     lines = []
-    if data.texts is not None:
-        empty = int((data.texts == "").sum())
-        lines.append(listed(f"Text (empty in {counted(empty, 'row')})" if empty else "Text", roles.text))
+    for items in data.inputs.values():
+        lead, empty = items.kind.option.capitalize(), items.contents.count(b"")
+        lines.append(listed(f"{lead} (empty in {counted(empty, 'row')})" if empty else lead, items.columns))
     # An input that proved to name groups is an input no longer.
     kinds = {
         name: column.kind if name in data.frame or column.kind in ("vectors", "constant") else "identifier"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.data.dataset import Data
+from slbench.plugin.texts import folded
 
 GRID_FILL = 10  # a grid's distinct rows fill at least one in this many of its possible combinations
 GRID_LEVELS = 100  # a column of fractions, dates or texts with more values is not discrete
@@ -61,23 +62,25 @@ def units_by_class(data: Data, units: np.ndarray) -> np.ndarray:
 
 
 def duplicate_sets(data: Data) -> np.ndarray:
-    """A code for each row, shared by rows with the same text and by rows equal in all inputs.
+    """A code for each row, shared by rows with one item, such as a text, and by rows equal in all inputs.
 
     Repeats on a small grid are natural and a blank text is no input, so neither makes duplicates.
     """
     sets = _equal_rows(data)
     if _is_small_grid(data, sets):
         sets = np.arange(len(data))
-    if data.texts is None:
-        return sets
-    texts = _folded(data.texts)
-    return renumber(np.where(texts == "", -1 - sets, renumber(texts)))
+    linked, has_item = np.arange(len(data)), np.zeros(len(data), bool)
+    for items in data.inputs.values():
+        filled = items.duplicate_keys.astype(bool)
+        linked = join(linked, np.where(filled, renumber(items.duplicate_keys), -1 - np.arange(len(data))))
+        has_item |= filled
+    return renumber(np.where(has_item, linked, -1 - sets))
 
 
 def _folded(texts: np.ndarray) -> np.ndarray:
     codes, distinct = pd.factorize(texts)
-    folded = ["".join(str(text).casefold().split()) for text in distinct]
-    return np.array([*folded, ""], dtype=object)[codes]  # a missing text has code −1
+    keys = [folded(str(text)) for text in distinct]
+    return np.array([*keys, ""], object)[codes]  # a missing text has code −1
 
 
 def _columns(data: Data) -> Iterator[pd.Series]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from slbench.cache import Absent, Cache, make_key
 from slbench.data.splits import Split
-from slbench.engine.estimate import Estimate
+from slbench.engine.estimate import Cost
 from slbench.engine.progress import Meter
 from slbench.engine.tasks import Fit, Freeze, Outcome, Task
 from slbench.engine.workers.local import Claim, Owner, TaskQueue
@@ -44,7 +44,7 @@ class Work:
 class Dispatcher:
     """`rank` orders this cell's tasks among others': its dataset's place in the run, then its own."""
 
-    def __init__(self, estimate: Estimate, services: Services, meter: Meter, rank: tuple[int, int]) -> None:
+    def __init__(self, estimate: Cost, services: Services, meter: Meter, rank: tuple[int, int]) -> None:
         self.plan, self.estimate, self.meter, self.rank = estimate.plan, estimate, meter, rank
         self.services, self.cache = services, services.cache
         self._owner = Owner()

@@ -21,7 +21,7 @@ _VECTOR_WIDTH = 768
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Cost:
     """Seconds are on one core."""
 
     plan: CellPlan
@@ -78,7 +78,7 @@ class Estimate:
 
     def width(self, node: Node) -> int:
         if isinstance(node, Input):
-            return self._input_widths[node.kind]
+            return self._input_widths.get(node.kind, 0)
         if isinstance(node, Scaled):
             return sum(map(self.width, node.blocks))
         assert isinstance(node, Stage)
@@ -119,9 +119,11 @@ class Estimate:
             1 if dtype.kind == "f" else min(len(getattr(dtype, "categories", range(30))), _MOST_CATEGORIES)
             for dtype in data.frame.dtypes
         )
-        characters = 0 if data.texts is None else sum(map(len, data.texts)) // len(data)
+        sizes = {
+            name: sum(map(items.kind.size, items.values)) // len(data) for name, items in data.inputs.items()
+        }
         vectors = sum(len(data.vectors[name].iloc[0]) for name in data.vectors) or _VECTOR_WIDTH
-        return {"frame": columns, "texts": characters, "source": vectors}
+        return {"frame": columns, "source": vectors, **sizes}
 
 
 def _width(step: Step, given: int) -> int:

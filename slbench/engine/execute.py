@@ -9,7 +9,7 @@ from functools import cached_property
 from slbench.cache import Cache
 from slbench.engine.cell import CellRun, Evaluation
 from slbench.engine.dispatch import Dispatcher, Services
-from slbench.engine.estimate import Estimate
+from slbench.engine.estimate import Cost
 from slbench.engine.plan import CellPlan
 from slbench.engine.progress import Display
 from slbench.engine.workers import machine
@@ -48,7 +48,7 @@ class Workload:
 
     def __init__(self, plans: Sequence[CellPlan], cache: Cache, compute: Compute) -> None:
         self.cache, self.compute = cache, compute
-        self.estimates = [Estimate(plan) for plan in plans]
+        self.estimates = [Cost(plan) for plan in plans]
         counted: set[tuple[str, ...]] = set()
         self.remaining = [self._remaining(estimate, counted) for estimate in self.estimates]
 
@@ -121,7 +121,7 @@ class Workload:
             return [cluster] * (self.compute.jobs or 2 * cluster.threads)
         return [Worker(self.cache) for _ in range(self.jobs)]
 
-    def _remaining(self, estimate: Estimate, counted: set[tuple[str, ...]]) -> float:
+    def _remaining(self, estimate: Cost, counted: set[tuple[str, ...]]) -> float:
         plan = estimate.plan
         seconds = sum(estimate.head(head) for head in plan.heads if plan.head_key(head) not in self.cache)
         if plan.searched and plan.search_key not in self.cache:

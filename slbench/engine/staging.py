@@ -1,24 +1,22 @@
 """Putting a dataset where workers can read it, and laying frozen stages over its chunks."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from slbench.cache import Cache, make_key
-from slbench.data.dataset import Data
-from slbench.data.fingerprint import array_fingerprint, frame_fingerprint, texts_fingerprint
+from slbench.data.dataset import Data, Items
+from slbench.data.fingerprint import array_fingerprint, frame_fingerprint, items_fingerprint
 from slbench.data.splits import Splits
 from slbench.engine.features import Chunk, Labels
 from slbench.errors import InputError
+from slbench.plugin.discovery import installed
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Stored
 
-# Small enough to keep every worker busy to the end, and few enough to be mapped at once.
-_CHUNK_CHARACTERS = 24_000
-_MOST_CHUNKS = 200
-_SPREAD_TEXTS = 32
+_MOST_CHUNKS = 200  # so that all can be mapped at once
+_SPREAD_ITEMS = 32
 
 
 class Staging:
@@ -27,6 +25,7 @@ class Staging:
     def __init__(self, data: Data, cache: Cache) -> None:
         self.data, self.cache = data, cache
         self._values: dict[str, Any] = {}
+        self._stored: dict[str, Stored] = {}
 
     def labels(self, splits: Splits) -> Labels:
         y, classes, splits_key = self.data.y, len(self.data.classes), splits.key
@@ -48,8 +47,8 @@ class Staging:
     def rows_of(self, node: Input) -> Any:
         """An input as a stage receives it."""
         data = self.data
-        if node.kind == "texts":
-            return [] if data.texts is None else data.texts.tolist()
+        if node.kind in data.inputs:
+            return data.inputs[node.kind].values.tolist()
         if node.kind == "frame":
             frame = data.frame.reset_index(drop=True)
             frame.attrs = {}  # only the `source` input has attrs, and with them it keeps its index
@@ -63,54 +62,56 @@ class Staging:
                 self.cache[key] = self._values[key]
 
     def _input(self, kind: str, wanted_by: str) -> Node:
-        if kind == "texts" and self.data.texts is None:
+        if kind not in self._stored:
+            self._check(kind, wanted_by)
+            items = self.data.inputs.get(kind)
+            self._stored[kind] = self._chunked(items) if items else self._whole(kind)
+        return self._stored[kind]
+
+    def _check(self, kind: str, wanted_by: str) -> None:
+        data = self.data
+        if kind not in ("frame", "source", *data.inputs):
+            option = installed().input_kind(kind).option
             raise InputError(
-                f"{wanted_by} needs text, and {self.data.name} has none. Name a column with --text."
+                f"{wanted_by} needs {option}, and {data.name} has none. Name a column with --{option}."
             )
-        if kind == "frame" and self.data.frame.columns.empty:
-            hint = "The target, --time, --group and --drop are not inputs"
-            hint = hint if self.data.texts is None else "For text, chain it after an encoder"
-            raise InputError(f"{wanted_by} needs a table's columns, and {self.data.name} has none. {hint}.")
-        return getattr(self, f"_{kind}")
+        if kind == "frame" and data.frame.columns.empty:
+            hints = [f"For {items.kind.option}, chain it after an encoder" for items in data.inputs.values()]
+            hint = hints[0] if hints else "The target, --time, --group and --drop are not inputs"
+            raise InputError(f"{wanted_by} needs a table's columns, and {data.name} has none. {hint}.")
 
-    @cached_property
-    def _frame(self) -> Stored:
-        frame = self.rows_of(Input("frame"))
-        key = make_key("frame", frame_fingerprint(frame), list(frame.columns), list(map(str, frame.dtypes)))
-        return Stored((self._hold(key, Chunk(frame)),))
+    def _whole(self, kind: str) -> Stored:
+        table = self.rows_of(Input(kind))
+        index, dtypes = array_fingerprint(table.index.to_numpy(np.int64)), list(map(str, table.dtypes))
+        key = make_key(kind, frame_fingerprint(table), list(table.columns), dtypes, index, table.attrs)
+        return Stored((self._hold(key, Chunk(table)),))
 
-    @cached_property
-    def _source(self) -> Stored:
-        source = self.rows_of(Input("source"))
-        content = [
-            frame_fingerprint(source),
-            list(source.columns),
-            array_fingerprint(source.index.to_numpy(np.int64)),
-        ]
-        return Stored((self._hold(make_key("source", content, source.attrs), Chunk(source)),))
+    def _chunked(self, items: Items) -> Stored:
+        """Each distinct item once, with those of like size together, so that little is spent on padding.
 
-    @cached_property
-    def _texts(self) -> Stored:
-        """Each distinct text once, with those of like length together, so that little is spent on padding.
-
-        The first chunk is of all lengths: it is the one that is spot-checked.
+        The first chunk is of all sizes: it is the one that is spot-checked.
         """
-        texts = self.rows_of(Input("texts"))
-        distinct = sorted(set(texts), key=lambda text: (-len(text), text))
-        stride = -(-len(distinct) // _SPREAD_TEXTS)
+        kind, by_content = items.kind, dict(zip(items.contents, items.values, strict=True))
+        sizes = {content: kind.size(item) for content, item in by_content.items()}
+        distinct = sorted(by_content, key=lambda content: (-sizes[content], content))
+        stride = -(-len(distinct) // _SPREAD_ITEMS)
         chunks = [distinct[stride // 2 :: stride]]
         del distinct[stride // 2 :: stride]
-        size = max(_CHUNK_CHARACTERS, sum(map(_weight, distinct)) // _MOST_CHUNKS)
-        filled = size
-        for text in distinct:
-            if filled >= size:
+        # Roughly what each costs an encoder, which cuts long ones short.
+        weights = [min(sizes[content], kind.chunk / 40) + kind.chunk / 2400 for content in distinct]
+        filled = most = max(kind.chunk, sum(weights) // _MOST_CHUNKS)
+        for content, weight in zip(distinct, weights, strict=True):
+            if filled >= most:
                 chunks.append([])
                 filled = 0
-            chunks[-1].append(text)
-            filled += _weight(text)
-        place = {text: (home, at) for home, chunk in enumerate(chunks) for at, text in enumerate(chunk)}
-        places = np.array([place[text] for text in texts], np.int32).T.copy()
-        keys = [self._hold(make_key("texts", texts_fingerprint(chunk)), Chunk(chunk)) for chunk in chunks]
+            chunks[-1].append(content)
+            filled += weight
+        place = {content: (home, at) for home, chunk in enumerate(chunks) for at, content in enumerate(chunk)}
+        places = np.array([place[content] for content in items.contents], np.int32).T.copy()
+        keys = [
+            self._hold(make_key(kind.name, items_fingerprint(chunk)), Chunk([*map(by_content.get, chunk)]))
+            for chunk in chunks
+        ]
         return Stored(tuple(keys), self._hold(make_key("places", array_fingerprint(places)), places))
 
     def _hold(self, key: str, value: Any) -> str:
@@ -122,8 +123,3 @@ def source_rows(data: Data) -> pd.DataFrame:
     source = data.vectors.copy(deep=False)
     source.attrs = {"rows": data.source_rows}
     return source
-
-
-def _weight(text: str) -> int:
-    """Roughly what a text costs an encoder, which cuts long ones short."""
-    return min(len(text), 600) + 10

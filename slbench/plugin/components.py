@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from itertools import product
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from slbench.errors import InputError, one_line
+from slbench.errors import InputError, one_line, unknown
 
 Task = Literal["classification", "regression"]
 Params = Mapping[str, Any]
@@ -34,7 +35,8 @@ class Representation:
         target: `"module:Class"`. None only with `choices`.
         on: `reference` (the reference's features, centred and scaled), `frame` (the table's columns), `texts`
             (a list of strings), `source` (the vector columns, indexed by position in the source file, with the
-            file's row count in `attrs["rows"]`), or a spec, whose output arrives as it is.
+            file's row count in `attrs["rows"]`), another kind of input's name, or a spec, whose output
+            arrives as it is.
         frozen: Never fitted: `transform` runs once for all rows, in chunks, and is cached. It may return one
             array for each row, for further stages to pool.
         supervised: `fit` receives the training labels: integers for classes, floats for regression.
@@ -109,18 +111,86 @@ class Head:
 
 
 @dataclass(frozen=True)
+class InputKind:
+    """A kind of input that has one item for each row, such as a text or an image, beside the table's columns.
+
+    Attributes:
+        name: What a representation's `on` calls it. Such a stage receives a list of items.
+        option: Names its columns, as `--option COL...` and as a keyword of `slbench.run`.
+        read: From a data frame of those columns, and the folder that their paths start from, to the items.
+        content: All that an item holds, for fingerprints and the cache. Equal items are transformed once.
+        size: How large an item is, for estimates, and to put items of like size in one chunk.
+        sample: So many made-up items, for `slbench check`.
+        reference: The representation that others are compared with, unless the protocol names one.
+        duplicate_key: Rows whose items have one key stay in one fold; an empty key links none. By default, the
+            content.
+        strings: Whether `read` is given its cells as tidy strings, and not as they were stored.
+        chunk: The total size of the items that a frozen stage gets at once.
+    """
+
+    name: str
+    _: KW_ONLY
+    option: str
+    read: Callable[[Any, Path], Sequence[Any]]
+    content: Callable[[Any], bytes]
+    size: Callable[[Any], int]
+    sample: Callable[[int], Sequence[Any]]
+    reference: str
+    duplicate_key: Callable[[Any], str | bytes] | None = None
+    strings: bool = True
+    chunk: int = 24_000
+    summary: str = ""
+
+    def __post_init__(self) -> None:
+        _check_fields(self)
+
+
+@dataclass(frozen=True)
 class Roles:
-    """Which column is what, and how the file is written. `task` is decided from the target where it is None."""
+    """Which column is what, and how the file is written. `task` is decided from the target where it is None.
+
+    `inputs` has the columns of each kind of input, by the kind's option.
+    """
 
     target: str | None = None
     task: Task | None = None
-    text: tuple[str, ...] = ()
+    inputs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     group: tuple[str, ...] = ()
     time: str | None = None
     drop: tuple[str, ...] = ()
     as_is: tuple[str, ...] = ()
     encoding: str | None = None
     no_header: bool = False
+
+    @classmethod
+    def of(cls, target: Any = None, **given: Any) -> "Roles":
+        """From options, where any other name is a kind of input's. One column may stand for a list of them.
+
+        >>> Roles.of("y", text="title", drop=[1, 2]) == Roles("y", inputs={"text": ("title",)}, drop=("1", "2"))
+        True
+        """
+        known = {entry.name: entry.default for entry in fields(cls)}
+        own: dict[str, Any] = {"inputs": {}}
+        for name, value in {"target": target, **given.pop("inputs", {}), **given}.items():
+            if value is None:
+                continue
+            several = tuple(map(str, value if isinstance(value, list | tuple) else [value]))
+            if name in known:
+                own[name] = several if known[name] == () else str(value) if known[name] is None else value
+            elif several:
+                own["inputs"][name] = several
+        if own.get("task") not in (None, *get_args(Task)):
+            raise unknown("task", own["task"], get_args(Task))
+        return cls(**own)
+
+    @property
+    def input_columns(self) -> list[str]:
+        return [column for columns in self.inputs.values() for column in columns]
+
+    @property
+    def given(self) -> list[str]:
+        """The options that were set."""
+        return [*self.inputs, *(name for name, value in vars(self).items() if value and name != "inputs")]
 
 
 @dataclass(frozen=True)
@@ -138,6 +208,7 @@ class Dataset:
     Attributes:
         load: `"module:function"`, called with the local paths of `files` and with `params`; it returns a data
             frame. Without it, the files are read as tables and stacked.
+        inputs: The columns of other kinds of input than `text`, by each kind's option.
         categorical: Columns that hold categories though they are stored as numbers.
         family: The name takes an argument, as in `openml:31`, which `load` receives first. The frame's `attrs`
             may then give `target`, `task`, `credit` and `licence`. With `curated` False there, the table is
@@ -152,6 +223,7 @@ class Dataset:
     files: Sequence[File] = ()
     params: Params = field(default_factory=dict)
     text: Sequence[str] = ()
+    inputs: Mapping[str, Sequence[str]] = field(default_factory=dict)
     group: Sequence[str] = ()
     time: str | None = None
     drop: Sequence[str] = ()
@@ -166,6 +238,11 @@ class Dataset:
         _check_fields(self)
         if self.task not in get_args(Task):
             raise InputError(f'{self.name}: task is {self.task!r}, not "classification" or "regression".')
+
+    @property
+    def roles(self) -> Roles:
+        names = ("task", "text", "inputs", "group", "time", "drop")
+        return Roles.of(self.target, **{name: getattr(self, name) for name in names})
 
 
 def settings(candidates: Candidates) -> list[dict[str, Any]]:

@@ -14,12 +14,35 @@ import pluggy
 
 from slbench.errors import InputError, one_line, unknown
 from slbench.plugin import hooks
-from slbench.plugin.components import Dataset, Head, Representation
+from slbench.plugin.components import Dataset, Head, InputKind, Representation, Roles
+from slbench.plugin.texts import TEXTS
 
 OWN_DISTRIBUTION = "slbench"
-KINDS: Mapping[str, type] = {"representation": Representation, "head": Head, "dataset": Dataset}
-INPUTS = ("reference", "frame", "texts", "source")
+KINDS: Mapping[str, type] = {
+    "representation": Representation,
+    "head": Head,
+    "dataset": Dataset,
+    "input": InputKind,
+}
+TABLE_INPUTS = ("reference", "frame", "source")
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
+# Those of a run, which a kind of input can't take.
+_OPTIONS = {
+    *("on", "help", "specs", "data", "progress", "text", "rows", "protocol", "heads", "with_heads", "metric"),
+    *(
+        "margin",
+        "curve",
+        "jobs",
+        "cluster",
+        "device",
+        "time_limit",
+        "dry_run",
+        "json",
+        "report",
+        "predictions",
+    ),
+    *("save_model", *Roles.__annotations__),
+}
 _HOOKS = {f"slbench_{kind}s": kind for kind in KINDS}
 
 
@@ -33,7 +56,7 @@ class Plugin:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Declaration:
     component: Any
     plugin: Plugin
 
@@ -49,15 +72,27 @@ class Catalogue:
         self.plugins = sorted(
             plugins, key=lambda plugin: (plugin.distribution != OWN_DISTRIBUTION, plugin.name)
         )
-        self.entries: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}
+        self.entries: dict[str, dict[str, Declaration]] = {kind: {} for kind in KINDS}
         self._disputes: dict[tuple[str, str], str] = {}
         for plugin in self.plugins:
             for kind, component in plugin.components:
-                self._add(kind, Entry(component, plugin))
+                self._add(kind, Declaration(component, plugin))
         for kind, name in self._disputes:
             del self.entries[kind][name]
 
-    def find(self, kind: str, name: str) -> Entry:
+    @property
+    def input_kinds(self) -> dict[str, InputKind]:
+        """By their options."""
+        kinds = (TEXTS, *(entry.component for entry in self.entries["input"].values()))
+        return {kind.option: kind for kind in kinds}
+
+    def is_input(self, name: str) -> bool:
+        return name in (*TABLE_INPUTS, TEXTS.name, *self.entries["input"])
+
+    def input_kind(self, name: str) -> InputKind:
+        return TEXTS if name == TEXTS.name else self.find("input", name).component
+
+    def find(self, kind: str, name: str) -> Declaration:
         if name in self.entries[kind]:
             return self.entries[kind][name]
         if dispute := self._disputes.get((kind, name)):
@@ -67,7 +102,7 @@ class Catalogue:
             raise InputError(f"{error} (A plugin has problems: {broken}. See slbench list plugins.)")
         raise error
 
-    def _add(self, kind: str, entry: Entry) -> None:
+    def _add(self, kind: str, entry: Declaration) -> None:
         name, plugin = entry.component.name, entry.plugin
         holder = self.entries[kind].setdefault(name, entry)
         if holder is entry:
@@ -137,6 +172,10 @@ def _fault(kind: str, component: Any) -> str | None:
     name = component.name  # type: ignore[attr-defined]
     if not isinstance(name, str) or not NAME.fullmatch(name):
         return f"{name!r} can't be a name; use letters, digits, - and _."
-    if kind == "representation" and name in INPUTS:
+    if kind in ("representation", "input") and name in (*TABLE_INPUTS, TEXTS.name):
         return f'"{name}" is the name of an input; choose another.'
+    if isinstance(component, InputKind) and (
+        not component.option.isidentifier() or component.option in _OPTIONS
+    ):
+        return f'"{component.option}" can\'t be the option of an input; choose another word.'
     return None

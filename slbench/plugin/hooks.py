@@ -1,10 +1,10 @@
-"""The three hooks that a plugin may implement."""
+"""The four hooks that a plugin may implement."""
 
 from collections.abc import Iterable
 
 import pluggy
 
-from slbench.plugin.components import Dataset, Head, Representation
+from slbench.plugin.components import Dataset, Head, InputKind, Representation
 
 GROUP = "slbench"
 hookspec = pluggy.HookspecMarker(GROUP)
@@ -26,4 +26,10 @@ def slbench_heads() -> Iterable[Head]:
 @hookspec
 def slbench_datasets() -> Iterable[Dataset]:
     """Yield the plugin's datasets."""
+    return ()
+
+
+@hookspec
+def slbench_inputs() -> Iterable[InputKind]:
+    """Yield the plugin's kinds of input."""
     return ()

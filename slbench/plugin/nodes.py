@@ -11,7 +11,7 @@ from slbench.plugin.target import Target
 
 @dataclass(frozen=True)
 class Input:
-    """A part of the dataset: `frame`, `texts` or `source`."""
+    """A part of the dataset: `frame`, `source`, or the name of a kind of input."""
 
     kind: str
 

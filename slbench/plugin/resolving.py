@@ -8,7 +8,6 @@ from typing import Any
 from slbench.cache import make_key
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Head, Params, Representation, Task, within_budget
-from slbench.plugin.discovery import INPUTS
 from slbench.plugin.library import Library, Outline, as_json, blaming
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, steps
 from slbench.plugin.spec import Chain, Concat, Part, Spec, parse
@@ -204,7 +203,7 @@ class _Builder:
             return upstream
         if declared.on == "reference":
             return self.scaled(parse(self.setting.reference), None)
-        if declared.on in INPUTS:
+        if self.library.catalogue.is_input(declared.on):
             if upstream is not None:
                 raise InputError(
                     f"\"{declared.name}\" reads the dataset's {declared.on}, so it can't follow |."
@@ -220,7 +219,7 @@ class _Builder:
     def _taken_under(self, declared: Representation, depth: int = 0) -> set[str]:
         """The parameters of the stages under this one, except those that its `on` has fixed."""
         under = parse(declared.on)
-        if not isinstance(under, Part) or under.name in INPUTS:
+        if not isinstance(under, Part) or self.library.catalogue.is_input(under.name):
             return set()
         inner, distribution = self._declaration(under.name)
         if inner.choices or depth > _MAX_DEPTH:

@@ -7,7 +7,7 @@ from string import Template
 
 from slbench.errors import InputError
 from slbench.files import replacing_folder
-from slbench.plugin.discovery import INPUTS, installed
+from slbench.plugin.discovery import installed
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _NAME = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
@@ -32,7 +32,7 @@ def write_package(name: str, kind: str, parent: Path) -> Path:
     words = re.split("[-_]", name)
     package, folder = "_".join(["slbench", *words]), parent / name
     if (
-        name in INPUTS
+        installed().is_input(name)
         or name in installed().entries["representation" if kind == "tokens" else kind]
         or find_spec(package)
     ):

@@ -109,7 +109,7 @@ class Features(TransformerMixin, BaseEstimator):
         table = self.schema.table(X)
         if not len(table):
             raise InputError("There are no rows to predict.")
-        step = _ROWS_AT_ONCE if self.schema.text else len(table)
+        step = _ROWS_AT_ONCE if self.schema.inputs else len(table)
         parts = (
             table.iloc[start : start + step].reset_index(drop=True) for start in range(0, len(table), step)
         )

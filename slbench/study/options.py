@@ -11,6 +11,7 @@ import pandas as pd
 from slbench.engine.execute import Compute
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Roles
+from slbench.plugin.discovery import installed
 from slbench.plugin.spec import split_list
 from slbench.stats.metrics import METRICS
 
@@ -48,15 +49,15 @@ class Options:
     def of(cls, **given: Any) -> "Options":
         """Sort keyword arguments into their groups. None means the default."""
         groups = {name.name: kind for kind in (Roles, Scoring, Compute) for name in fields(kind)}
+        del groups["inputs"]
+        groups = dict.fromkeys(installed().input_kinds, Roles) | groups
         values: dict[type, dict[str, Any]] = {kind: {} for kind in groups.values()}
         for name, value in given.items():
             if name not in groups:
                 raise unknown("option", name, groups)
             if value is not None:
                 values[groups[name]][name] = _tidy(name, value)
-        if values[Roles].get("task") not in (None, "classification", "regression"):
-            raise unknown("task", str(given["task"]), ["classification", "regression"])
-        return cls(Roles(**values[Roles]), Scoring(**values[Scoring]), Compute(**values[Compute]))
+        return cls(Roles.of(**values[Roles]), Scoring(**values[Scoring]), Compute(**values[Compute]))
 
 
 def listed(value: Any) -> list[Any]:
@@ -64,14 +65,13 @@ def listed(value: Any) -> list[Any]:
 
 
 def _tidy(name: str, value: Any) -> Any:
-    if name in ("text", "group", "drop", "as_is", "target", "time"):
+    if name in (*installed().input_kinds, "group", "drop", "as_is", "target", "time"):
         if not all(map(pd.api.types.is_scalar, listed(value))):
             raise InputError(f"{name}= takes the names of columns. Put the values in a column of the table.")
-        return str(value) if name in ("target", "time") else tuple(map(str, listed(value)))
+        return value if name in ("target", "time") else listed(value)
     if name in _NUMBERS and not isinstance(value, _NUMBERS[name]):
-        raise InputError(
-            f"{name}= is {value!r}; it must be a {'whole ' * (_NUMBERS[name] is Integral)}number."
-        )
+        wanted = "a whole number" if _NUMBERS[name] is Integral else "a number"
+        raise InputError(f"{name}= is {value!r}; it must be {wanted}.")
     if name == "encoding" and not isinstance(value, str):
         raise InputError(f'encoding= is {value!r}; it must be a name, such as "shift-jis".')
     if name == "no_header" and value not in (True, False):

@@ -134,7 +134,7 @@ def with_duplicates_joined(problem: Problem, representations: Sequence[Resolved]
     for step in _readers(representations):
         vectors = np.asarray(blaming(step.name, partial(step.build().transform, source_rows(data))))
         alone = replace(
-            data, frame=data.frame[[]], texts=None, vectors=pd.DataFrame({"vector": list(vectors)})
+            data, frame=data.frame[[]], inputs={}, vectors=pd.DataFrame({"vector": list(vectors)})
         )
         before, units = units, join(units, duplicate_sets(alone))
         if repeats := int(before.max() - units.max()):
@@ -180,7 +180,7 @@ def remarks(cells: Sequence[CellPlan], library: Library, table_spec: str) -> lis
                 if "review" in node.step.methods:
                     lines += _review(node, node.source, staging, library)
     data = cells[0].problem.data
-    if read == {"texts"} and (unread := len(data.frame.columns)):
+    if read and read <= set(data.inputs) and (unread := len(data.frame.columns)):
         spec = cells[0].representation.spec
         lines.append(
             f'Not used: {counted(unread, "other column")}. "{spec}+{table_spec}" would use them too.'

@@ -55,7 +55,8 @@ def open_source(on: Any, options: Options, board: Board | None = None) -> Source
     rules = protocol.rules if margin is None else replace(protocol.rules, margin=margin)
     if suite is None:
         data = _load(on, options.roles, cap)
-        reference = protocol.reference["table" if data.texts is None else "text"]
+        references = (protocol.reference.get(i.kind.option, i.kind.reference) for i in data.inputs.values())
+        reference = next(references, protocol.reference["table"])
         return Source(
             [_problem(data, (cap, rules.folds), options.scoring.metric, reference)], protocol, rules
         )
@@ -151,22 +152,11 @@ def _read_member(member: Member, suite: Suite, size: _Size, metric: str | None, 
 def _load_member(member: Member, suite: Suite, cap: int | None, version: int) -> Data:
     if member.file is None:
         return _load_named(member.name, cap, version)
-    roles = Options.of(
-        target=member.target,
-        task=member.task,
-        text=member.text,
-        group=member.group,
-        time=member.time,
-        drop=member.drop,
-        as_is=member.as_is,
-        encoding=member.encoding,
-        no_header=member.no_header,
-    ).roles
     if not (path := suite.path.parent / member.file).exists():
         raise InputError(
             f'{suite.path} names the file "{member.file}", but there is none at {path.resolve()}.'
         )
-    return _load_file(path, roles, member.name, cap, version)
+    return _load_file(path, member.roles, member.name, cap, version)
 
 
 def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:
@@ -178,8 +168,10 @@ def _check_pins(problem: Problem, member: Member, suite: Suite) -> None:
 
 
 def _refuse_roles(roles: Roles, name: str) -> None:
-    if given := [role.replace("_", "-") for role, value in vars(roles).items() if value]:
-        raise InputError(f"{name} fixes its own columns and task, so --{given[0]} does not apply to it.")
+    for role in roles.given:
+        raise InputError(
+            f"{name} fixes its own columns and task, so --{role.replace('_', '-')} does not apply to it."
+        )
 
 
 def stored_cells(suite: Suite, board: Board | None) -> list[Cell]:

@@ -39,7 +39,7 @@ def with_names(table: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, Roles]:
     """The table with unique names and a plain index, and the roles with those names."""
     if roles.target is None:
         raise InputError(listed("Name the column to predict with --target", table.columns) + ".")
-    asked = {roles.target, roles.time, *roles.text, *roles.group, *roles.drop}
+    asked = {roles.target, roles.time, *roles.input_columns, *roles.group, *roles.drop}
     if levels := [name for name in table.index.names if name and name in asked and name not in table]:
         table = table.reset_index(levels)
     table = table.set_axis(unique_names(table.columns), axis=1).reset_index(drop=True)
@@ -52,13 +52,13 @@ def with_names(table: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, Roles]:
         roles,
         target=_find(roles.target, table),
         time=None if roles.time is None else _find(roles.time, table),
-        text=found(roles.text),
+        inputs={option: found(names) for option, names in roles.inputs.items()},
         group=found(roles.group),
         drop=found(roles.drop),
         as_is=found(roles.as_is),
     )
     for option, names in {
-        "text": roles.text,
+        **roles.inputs,
         "group": roles.group,
         "drop": roles.drop,
         "time": [roles.time],
@@ -67,8 +67,9 @@ def with_names(table: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, Roles]:
             raise InputError(
                 f'"{shown(roles.target)}" is the target, so it cannot be given to --{option} too.'
             )
-    if both := set(roles.text) & set(roles.drop):
-        raise InputError(f'"{shown(min(both))}" is given to both --text and --drop. Choose one.')
+    for option, names in roles.inputs.items():
+        if both := set(names) & set(roles.drop):
+            raise InputError(f'"{shown(min(both))}" is given to both --{option} and --drop. Choose one.')
     return table, roles
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from slbench.tables.cells import strings
 
 _KEY = "slbench"
+FOLDER_KEY = "slbench folder"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +25,14 @@ class Origin:
         rows: The number by which a user finds each row: a spreadsheet's for CSV and Excel files, and the line
             for JSON Lines. Other files, and data frames, count from 1.
         written: The cells, a line each, of columns whose numbers may be codes such as 1.1 and 1.10.
+        folder: Where paths in its cells start from.
     """
 
     notes: tuple[str, ...]
     mark: str | None
     rows: np.ndarray
     written: Mapping[str, str] = field(default_factory=dict)
+    folder: Path = Path()
 
     def as_written(self, column: pd.Series) -> pd.Series:
         """A column, indexed by position in the table, as strings if its numbers may be codes."""
@@ -64,7 +68,13 @@ class Origin:
         kept = table.attrs.get(_KEY, {"notes": [], "mark": ".", "skipped": "", "written": {}})
         skipped = np.array(kept["skipped"].split(), dtype=np.int64)
         rows = np.setdiff1d(np.arange(1, len(table) + len(skipped) + 1), skipped, assume_unique=True)
-        return cls(tuple(kept["notes"]), kept["mark"], rows[: len(table)], kept["written"])
+        return cls(
+            tuple(kept["notes"]),
+            kept["mark"],
+            rows[: len(table)],
+            kept["written"],
+            Path(table.attrs.get(FOLDER_KEY, "")),
+        )
 
 
 def lines_of(cells: pd.Series) -> str:

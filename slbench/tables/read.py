@@ -10,6 +10,7 @@ from slbench.errors import InputError, one_line
 from slbench.tables import READING, limits
 from slbench.tables.formats import ReadOptions
 from slbench.tables.formats.decoding import COMPRESSIONS
+from slbench.tables.origin import FOLDER_KEY
 from slbench.wording import shown
 
 # Each reader is imported on use, with its library.
@@ -75,4 +76,5 @@ def read_table(
             raise InputError("It has no rows of data.")
     except Exception as error:  # Each library has its own errors for a damaged file.
         raise InputError(f'Cannot read "{shown(path.name, 60)}". {shown(one_line(error), 400)}') from error
+    table.attrs[FOLDER_KEY] = str(path.parent)
     return table

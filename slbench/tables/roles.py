@@ -1,4 +1,4 @@
-"""The columns that are no inputs of the table: texts, groups, and time, whose numbers may really be dates.
+"""The columns that are no inputs of the table: groups, and time, whose numbers may really be dates.
 
 Each layout of fields that the digits fit is a reading. Times lie close together, so the right reading is the
 one in which they span the fewest steps: 01.22 to 12.24 are 36 months, but 1,103 hundredths.
@@ -36,15 +36,6 @@ _LAYOUTS = (*(day + clock for day in _DAYS for clock in _CLOCKS), *_LONG_PAIRS, 
 _NEARLY_ALL = 0.95
 _CLEARLY = 2  # times fewer steps
 _ODDS = 10_000
-
-
-def joined_texts(columns: Sequence[pd.Series]) -> np.ndarray:
-    """One string for each row: its filled cells, a line each."""
-    texts = columns[0].fillna("")
-    for column in columns[1:]:
-        more = column.fillna("")
-        texts = (texts + "\n" + more).where((texts != "") & (more != ""), texts + more)
-    return texts.to_numpy(object)
 
 
 def group_codes(table: pd.DataFrame, merge: bool, *, version: int = READING) -> np.ndarray:
@@ -113,7 +104,7 @@ def time_order(source: pd.Series, column: Column, *, version: int = READING) -> 
 
 
 @dataclass(frozen=True, eq=False)
-class _Reading:
+class _DateForm:
     """`ticks` counts the fastest field's steps for each distinct number, and is NaN where it doesn't fit."""
 
     layout: str
@@ -205,7 +196,7 @@ def _ticks(
     raise _unclear(source, -1)
 
 
-def _fitting(distinct: np.ndarray, layouts: Sequence[str]) -> list[_Reading]:
+def _fitting(distinct: np.ndarray, layouts: Sequence[str]) -> list[_DateForm]:
     """The readings that all numbers fit, or failing that, nearly all."""
     some = distinct[:: 1 + len(distinct) // 500]
     readings = [_read(distinct, layout) for layout in layouts if _read(some, layout).fits.mean() > 0.5]
@@ -213,7 +204,7 @@ def _fitting(distinct: np.ndarray, layouts: Sequence[str]) -> list[_Reading]:
     return whole or [reading for reading in readings if reading.fits.mean() >= _NEARLY_ALL]
 
 
-def _read(numbers: np.ndarray, layout: str) -> _Reading:
+def _read(numbers: np.ndarray, layout: str) -> _DateForm:
     fields, rest = {}, numbers
     for letter in reversed(layout):
         rest, fields[letter] = np.divmod(rest, 10 ** _FIELDS[letter][0])
@@ -223,7 +214,7 @@ def _read(numbers: np.ndarray, layout: str) -> _Reading:
             fits &= (low <= fields[letter]) & (fields[letter] <= high)
             value = (fields[letter] - FIRST_YEAR) % 100 if letter == "y" else fields[letter]
             ticks = ticks * (high - low + 1) + value
-    return _Reading(layout, np.where(fits, ticks, np.nan))
+    return _DateForm(layout, np.where(fits, ticks, np.nan))
 
 
 def _span(values: np.ndarray) -> int:

@@ -112,7 +112,7 @@ def tags_in(source: pd.Series, names: pd.Series) -> str | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class TargetColumn:
     """`values` is a float or category column that is missing in the rows to leave out."""
 
     task: Task
@@ -145,7 +145,7 @@ def _could_be_classes(name: str, counts: pd.Series) -> bool:
 
 def read_target(
     source: pd.Series, column: Column, task: Task, guess: bool, *, version: int = READING
-) -> Target:
+) -> TargetColumn:
     """`column` is how `source` was read. Without `guess`, each value in it is a class as it stands."""
     name = shown(source.name)
     if column.kind == "vectors" or (column.kind == "dates" and task == "regression"):
@@ -175,7 +175,7 @@ def read_target(
         notes.append(
             listed(f"Left out {counted(rare.sum(), 'row')} of classes too rare for five folds", rare.index)
         )
-    return Target(task, values.cat.remove_categories(rare.index), notes, tuple(cautions))
+    return TargetColumn(task, values.cat.remove_categories(rare.index), notes, tuple(cautions))
 
 
 def check_rows(rows: int) -> None:
@@ -189,7 +189,7 @@ def _absent(rows: int) -> list[str]:
     return [f"Left out {counted(rows, 'row')} with no target."] if rows else []
 
 
-def _amounts(name: str, column: Column) -> Target:
+def _amounts(name: str, column: Column) -> TargetColumn:
     words = column.strays if column.kind == "numbers" else column.values.dropna()
     notes = []
     if words is not None and len(words):
@@ -201,7 +201,7 @@ def _amounts(name: str, column: Column) -> Target:
             )
         notes = [listed(f"Left out {counted(len(words), 'row')} whose target is no number", words.unique())]
     absent = column.values.isna().sum() - (0 if words is None else len(words))
-    return Target("regression", column.values, _absent(absent) + notes)
+    return TargetColumn("regression", column.values, _absent(absent) + notes)
 
 
 def _too_many_classes(name: str, counts: pd.Series, numeric: bool) -> InputError:

@@ -15,7 +15,7 @@ def run(tmp_path):
         """On a CSV file with these labels as the target and as an input."""
         lines = [f"{label},{label},{row if row else ''}" for row, label in enumerate(labels)]
         (tmp_path / "t.csv").write_text("\n".join(["x,y,when", *lines]))
-        return prepare(read_table(tmp_path / "t.csv"), Roles("y", **roles), "test")
+        return prepare(read_table(tmp_path / "t.csv"), Roles.of("y", **roles), "test")
 
     return run
 
@@ -39,7 +39,7 @@ def look(data):
 )
 def test_codes_that_are_equal_as_numbers_are_different_classes(run, labels):
     assert names(run(labels)) == labels
-    assert names(prepare(pd.DataFrame({"y": labels}), Roles("y"), "test")) == labels
+    assert names(prepare(pd.DataFrame({"y": labels}), Roles.of("y"), "test")) == labels
 
 
 def test_codes_stay_with_their_rows_and_inputs_stay_numbers(run):
@@ -78,7 +78,7 @@ def test_a_class_that_looks_missing_is_kept_and_named(run, labels):
 
 def test_a_declared_category_is_a_class():
     labels = ["NA", "HA", "PB1"] * 10
-    assert names(prepare(pd.DataFrame({"y": pd.Categorical(labels)}), Roles("y"), "test")) == labels
+    assert names(prepare(pd.DataFrame({"y": pd.Categorical(labels)}), Roles.of("y"), "test")) == labels
 
 
 @pytest.mark.parametrize("labels", [["NA", "YES", "NO"], ["N/A", "spam", "ham"], ["None", "0", "1"]])
@@ -127,7 +127,7 @@ def test_letter_case_counts_in_symbols_and_not_in_words(run, labels, kept):
 
 def test_version_1_merges_case_in_every_target_and_no_input():
     labels = ["AA", "Aa", "Private", "PRIVATE"] * 10
-    data = prepare(pd.DataFrame({"x": labels, "y": labels}), Roles("y"), "test", version=1)
+    data = prepare(pd.DataFrame({"x": labels, "y": labels}), Roles.of("y"), "test", version=1)
     assert (data.classes, data.frame["x"].tolist()) == (("AA", "PRIVATE"), labels)
 
 
@@ -147,8 +147,8 @@ def test_version_1_merges_case_in_every_target_and_no_input():
 def test_tags_are_not_classes(labels):
     table = pd.DataFrame({"y": labels * 20})
     with pytest.raises(InputError, match="several tags"):
-        prepare(table, Roles("y"), "test")
-    assert len(prepare(table, Roles("y"), "test", version=1).classes) > 1
+        prepare(table, Roles.of("y"), "test")
+    assert len(prepare(table, Roles.of("y"), "test", version=1).classes) > 1
 
 
 @pytest.mark.parametrize(
@@ -163,4 +163,4 @@ def test_tags_are_not_classes(labels):
     ids=str,
 )
 def test_labels_with_separators_are_classes(labels):
-    assert len(prepare(pd.DataFrame({"y": labels * 20}), Roles("y"), "test").classes) == len(labels)
+    assert len(prepare(pd.DataFrame({"y": labels * 20}), Roles.of("y"), "test").classes) == len(labels)

@@ -32,7 +32,7 @@ COLUMNS = {
 
 
 def fitted(table, **roles):
-    data = prepare(table.assign(y=["a", "b"] * 30), Roles("y", **roles), "test")
+    data = prepare(table.assign(y=["a", "b"] * 30), Roles.of("y", **roles), "test")
     return data, Schema.of(data)
 
 
@@ -256,7 +256,7 @@ def test_no_row_is_taken_for_a_title_or_a_total(tmp_path, lines, shops):
 
 def test_a_schema_without_a_version_keeps_its_categories():
     table = pd.DataFrame(MORE)[["sector"]].assign(y=["a", "b"] * 30)
-    schema = Schema.of(prepare(table, Roles("y"), "test", version=1))
+    schema = Schema.of(prepare(table, Roles.of("y"), "test", version=1))
     for name in ("reading", "encoding", "no_header", "screens"):
         del vars(schema)[name]
     rows = pd.DataFrame({"sector": ["PRIVATE", "Private", "state"]})

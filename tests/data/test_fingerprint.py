@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from slbench.data.fingerprint import data_fingerprint, frame_fingerprint, texts_fingerprint
-from support.made_data import made_data
+from slbench.data.fingerprint import data_fingerprint, frame_fingerprint, items_fingerprint
+from support.made_data import made_data, texts_input
 
 FRAME = pd.DataFrame(
     {
@@ -20,7 +20,7 @@ DATA = made_data([0, 1, 0], FRAME, vectors=np.eye(3), texts=["x", "y", "z"], gro
 def test_fingerprints_never_move():
     assert data_fingerprint(DATA)[:16] == "65d899d674186254"
     assert frame_fingerprint(FRAME)[:16] == "79b04fcade4cad79"
-    assert texts_fingerprint(DATA.texts)[:16] == "d30d18684edafe8c"
+    assert items_fingerprint(DATA.inputs["texts"].contents)[:16] == "d30d18684edafe8c"
 
 
 def test_dtypes_index_and_name_do_not_matter():
@@ -63,7 +63,7 @@ def test_every_value_matters():
         replace(DATA, y=np.array([0, 1, 1])),
         replace(DATA, classes=("c1", "c0")),
         replace(DATA, vectors=DATA.vectors * 2),
-        replace(DATA, texts=np.array(["x", "yz", ""], dtype=object)),
+        replace(DATA, inputs=texts_input(["x", "yz", ""])),
         replace(DATA, groups=np.array([4, 2, 2])),
         replace(DATA, groups=None),
         replace(DATA, groups=None, time=np.array([0, 0, 1])),

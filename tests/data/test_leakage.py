@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import slbench
 from slbench import InputError
-from slbench.data.evidence import VOTERS, Outcomes, Search
+from slbench.data.evidence import VOTERS, Neighbourhood, Outcomes
 from slbench.data.groupings import Grouping
 from slbench.data.neighbours import measured, nearest
 from slbench.study.options import Options
@@ -238,7 +238,7 @@ def test_the_gain_is_that_of_a_regression_on_the_mates_target():
     table, person = people(1000, 2, spread=0.01, target="amount")
     data, units = problem(table, group="none").data, np.arange(2000)
     space = measured(data.frame)
-    search = Search(Outcomes(data), "table", space, units, nearest(space, units))
+    search = Neighbourhood(Outcomes(data), "table", space, units, nearest(space, units))
     ranks = table.y.rank().to_numpy()
     y = (ranks - ranks.mean()) / ranks.std()
     vote, mate = y[search.neighbours.rows[:, 1 : VOTERS + 1]].mean(axis=1), y[search.neighbours.rows[:, 0]]

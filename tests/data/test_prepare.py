@@ -16,7 +16,7 @@ def table(y=("a", "b") * 50, **columns):
 
 
 def run(frame, **roles):
-    return prepare(frame, Roles(**{"target": "y"} | roles), "test")
+    return prepare(frame, Roles.of(**{"target": "y"} | roles), "test")
 
 
 def look(data):
@@ -127,7 +127,7 @@ def test_roles_are_not_inputs():
     )
     data = run(frame, text=("title", "body"), group=("who",), time="when", drop=("junk",))
     assert data.frame.columns.tolist() == ["x"]
-    assert data.texts[:2].tolist() == ["Hi\nthere", "you"]
+    assert data.inputs["texts"].values[:2].tolist() == ["Hi\nthere", "you"]
     assert data.groups[:4].tolist() == [0, 0, 1, 2]
     assert data.time[:4].tolist() == [0, 1, 0, 0]
     assert data.vectors["v"][0].dtype == np.float32
@@ -166,7 +166,7 @@ def test_pinned_tables_are_read_by_type_alone():
     frame = table(
         ["a"] * 90 + ["A"] * 10, id=range(100), same=1, digits=["1", "NA"] * 50, code=[2.0, 10.0] * 50
     )
-    data = prepare_pinned(frame, Roles("y"), "test", categorical=("code",))
+    data = prepare_pinned(frame, Roles.of("y"), "test", categorical=("code",))
     assert data.frame.dtypes.astype(str).tolist() == ["float64"] * 3 + ["category"] * 2
     assert data.frame["digits"].cat.categories.tolist() == ["1", "NA"]
     assert data.frame["code"].cat.categories.tolist() == ["10", "2"]
@@ -178,7 +178,7 @@ def test_pinned_data_does_not_depend_on_how_it_was_stored():
     nominal["kind"] = pd.Categorical(["b", "a"] * 50, categories=["z", "b", "a"], ordered=True)
     typed = table([1, 2] * 50, n=np.array([1, 2] * 50, np.uint8), ok=[True, False] * 50, kind=["b", "a"] * 50)
     first, second = (
-        prepare_pinned(frame, Roles("y", "classification"), "test") for frame in (nominal, typed)
+        prepare_pinned(frame, Roles.of("y", "classification"), "test") for frame in (nominal, typed)
     )
     pd.testing.assert_frame_equal(first.frame, second.frame)
     assert (first.classes, first.y.tolist()) == (second.classes, second.y.tolist())
@@ -197,7 +197,7 @@ def test_a_counter_is_left_out_though_rows_have_no_target():
 def test_version_1_groups_subjects_by_their_usual_names(name):
     subjects = [f"P{n // 4}" for n in range(100)]
     frame = table([n // 4 % 2 for n in range(100)], **{name: subjects})
-    groups = prepare(frame, Roles("y"), "test", version=1).groups
+    groups = prepare(frame, Roles.of("y"), "test", version=1).groups
     assert groups is None if name == "city" else len(set(groups)) == 25
 
 
@@ -232,7 +232,7 @@ def test_numbers_that_are_huge_by_nature_are_kept(values):
 )
 def test_periods_and_short_years_sort_in_time(tmp_path, times):
     (tmp_path / "t.csv").write_text("\n".join(["t,y", *(f"{t},{row % 2}" for row, t in enumerate(times))]))
-    data = prepare(read_table(tmp_path / "t.csv"), Roles("y", time="t"), "test")
+    data = prepare(read_table(tmp_path / "t.csv"), Roles.of("y", time="t"), "test")
     assert data.time.tolist() == [*range(len(times))]
 
 
@@ -243,10 +243,10 @@ def test_version_1_groups_by_an_id_that_is_no_input(index, spelling):
     y = np.random.default_rng(0).choice(["a", "b"], 60)[patients]
     frame = table([None, *y], patient_id=[*map(spelling, [99, *patients])]).iloc[::-1]
     frame = frame.set_index(index) if index else frame
-    data = prepare(frame, Roles("y"), "test", version=1)
+    data = prepare(frame, Roles.of("y"), "test", version=1)
     assert pd.factorize(data.groups)[0].tolist() == pd.factorize(patients[::-1])[0].tolist()
     assert data.frame.columns.tolist() == ["x"]
-    assert prepare(frame, Roles("y", drop=("patient_id",)), "test", version=1).groups is None
+    assert prepare(frame, Roles.of("y", drop=("patient_id",)), "test", version=1).groups is None
 
 
 def test_a_target_in_the_index_is_not_its_own_group():

@@ -53,7 +53,7 @@ SAVED = {
 
 
 def assert_clean(path):
-    data = prepare(read_table(path), Roles("churned"), "file")
+    data = prepare(read_table(path), Roles.of("churned"), "file")
     pd.testing.assert_frame_equal(data.frame, CLEAN.drop(columns="churned"))
     assert (data.classes, data.y.tolist(), data.source_rows) == (("no", "yes"), [1, 0] * 15, 30)
 
@@ -84,7 +84,7 @@ def test_every_format_gives_the_same_table(tmp_path, name, save):
 
 
 def test_prepared_rows_keep_their_numbers_in_the_file(tmp_path):
-    data = prepare(read_table(saved(tmp_path, SAVED["gaps"])), Roles("churned"), "file")
+    data = prepare(read_table(saved(tmp_path, SAVED["gaps"])), Roles.of("churned"), "file")
     assert data.row_numbers.tolist() == [2, *range(5, 34)]
 
 

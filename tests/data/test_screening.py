@@ -13,7 +13,7 @@ def table(rows=400):
 
 
 def run(frame, **roles):
-    return prepare(frame, Roles("y", **roles), "test")
+    return prepare(frame, Roles.of("y", **roles), "test")
 
 
 def with_subtotals(frame, every):
@@ -72,5 +72,5 @@ def test_wild_inputs_are_missing_and_named_unless_taken_as_they_are():
 def test_version_1_takes_every_value():
     frame = table()
     frame.loc[:5, ["a", "y"]] = -999
-    data = prepare(frame, Roles("y"), "test", version=1)
+    data = prepare(frame, Roles.of("y"), "test", version=1)
     assert data.frame.equals(frame[["a", "b"]])

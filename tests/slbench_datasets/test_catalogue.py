@@ -50,7 +50,7 @@ def shape(data):
 def test_a_pinned_dataset_has_its_known_shape(load, name):
     data = load(name)
     assert shape(data) == PINNED[name]
-    assert (data.texts is not None) == (PINNED[name][1] == 0)
+    assert ("texts" in data.inputs) == (PINNED[name][1] == 0)
     assert "licence" in data.credit
     assert not data.synthetic
 
@@ -70,15 +70,18 @@ def test_every_url_goes_with_its_checksum(shared_data):
 def test_snippets_are_latin_1_and_keep_their_labels(load):
     data = load("rotten-tomatoes")
     assert np.bincount(data.y).tolist() == [5331, 5331]
-    assert data.texts[0].startswith("the rock is destined")
+    assert data.inputs["texts"].values[0].startswith("the rock is destined")
     assert data.classes[data.y[0]] == "positive"
-    assert any("cliché" in text for text in data.texts)
+    assert any("cliché" in text for text in data.inputs["texts"].values)
 
 
 def test_no_label_is_left_in_a_question(load):
     data = load("trec")
     assert data.classes == ("ABBR", "DESC", "ENTY", "HUM", "LOC", "NUM")
-    assert (data.texts[5452], data.classes[data.y[5452]]) == ("How far is it from Denver to Aspen ?", "NUM")
+    assert (data.inputs["texts"].values[5452], data.classes[data.y[5452]]) == (
+        "How far is it from Denver to Aspen ?",
+        "NUM",
+    )
 
 
 def test_concrete_is_grouped_by_its_ingredients_which_stay_inputs(load):

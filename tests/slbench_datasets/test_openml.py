@@ -143,7 +143,7 @@ def test_a_table_is_read_as_the_same_file_is_by_its_path(publish, tmp_path, copy
         "price": "float64",
         "zone": "category",
     }
-    by_path = prepare(read_table(path), Roles(target="class"), "reviews")
+    by_path = prepare(read_table(path), Roles.of(target="class"), "reviews")
     assert data_fingerprint(data) == data_fingerprint(by_path)
 
 

@@ -16,7 +16,7 @@ KEPT = [1, *range(3, 32)]
 
 
 def source(table=TABLE):
-    data = prepare(table, Roles("y"), "test")
+    data = prepare(table, Roles.of("y"), "test")
     data.vectors.attrs["rows"] = data.source_rows
     return data.vectors
 

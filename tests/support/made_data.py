@@ -3,7 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from slbench.data.dataset import Data
+from slbench.data.dataset import Data, Items
+from slbench.plugin.texts import TEXTS
+
+
+def texts_input(texts):
+    return {TEXTS.name: Items(TEXTS, ("text",), np.array(texts, dtype=object))}
 
 
 def made_data(y, columns=None, vectors=None, **fields):
@@ -12,7 +17,7 @@ def made_data(y, columns=None, vectors=None, **fields):
     classes = () if y.dtype.kind == "f" else tuple(f"c{code}" for code in range(y.max() + 1))
     index = pd.RangeIndex(len(y))
     if "texts" in fields:
-        fields["texts"] = np.array(fields["texts"], dtype=object)
+        fields["inputs"] = texts_input(fields.pop("texts"))
     return Data(
         name="made",
         task="classification" if classes else "regression",

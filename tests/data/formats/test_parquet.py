@@ -38,7 +38,7 @@ def test_pandas_categories_and_periods_are_kept(path):
 
 def test_categories_of_numbers_are_no_amounts(path):
     pd.DataFrame({"zip": pd.Categorical([10115, 80331] * 20), "y": [0, 0, 1, 1] * 10}).to_parquet(path)
-    inputs = prepare(read_table(path), Roles("y"), "t").frame
+    inputs = prepare(read_table(path), Roles.of("y"), "t").frame
     assert inputs["zip"].tolist() == ["10115", "80331"] * 20
 
 
@@ -71,7 +71,7 @@ def test_minus_one_is_no_label_only_in_a_class_label(path, kind):
     recorded = {"info": {"features": {"y": {"names": ["neg", "pos"], "_type": kind}}}}
     table = pa.table({"x": rng.random(60), "y": [0, 1, -1] * 20})
     pq.write_table(table.replace_schema_metadata({"huggingface": json.dumps(recorded)}), path)
-    data = prepare(read_table(path), Roles("y"), "t")
+    data = prepare(read_table(path), Roles.of("y"), "t")
     assert (data.classes, len(data)) == ((("0", "1"), 40) if kind == "ClassLabel" else (("-1", "0", "1"), 60))
 
 
@@ -91,7 +91,7 @@ def test_sparks_vectors_are_vectors(tmp_path, name):
     records = [{"features": as_spark(at, row), "y": at % 2} for at, row in enumerate(MATRIX)]
     pq.write_table(pa.Table.from_pylist(records), tmp_path / "t.parquet")
     (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, records)))
-    data = prepare(read_table(tmp_path / name), Roles("y"), "t")
+    data = prepare(read_table(tmp_path / name), Roles.of("y"), "t")
     assert (data.frame.columns.tolist(), data.vectors.columns.tolist()) == ([], ["features"])
     np.testing.assert_array_equal(np.stack(data.vectors["features"]), MATRIX)
 

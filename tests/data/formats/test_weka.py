@@ -57,7 +57,7 @@ def test_equals_scipy(shared_data):
 def test_equals_the_parquet_that_openml_serves(shared_data):
     paths = ["tabular/183_abalone.arff", "openml-api/test-server/data/30/dataset_30.pq"]
     tables = [read_table(shared_data / path) for path in paths]
-    first, second = (prepare_pinned(table, Roles(table.columns[-1]), "abalone") for table in tables)
+    first, second = (prepare_pinned(table, Roles.of(table.columns[-1]), "abalone") for table in tables)
     pd.testing.assert_frame_equal(first.frame, second.frame)
     assert (first.classes, first.y.tolist()) == (second.classes, second.y.tolist())
 
