@@ -11,8 +11,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from slbench.board.board import Board
+from slbench.cli.installation import TEMPLATES
 from slbench.cli.main import build_parser
-from slbench.cli.new import KINDS
 from slbench.plugin.scaffold import first_command
 from slbench.plugin.spec import parse
 from slbench.registry import find_suite
@@ -40,7 +40,7 @@ def test_commands_work_on_the_board_of_a_checkout(cli, monkeypatch):
     monkeypatch.chdir(ROOT)
     documented = [words for page in PAGES for words in commands(page)]
     assert {"run", "submit", "leaderboard", "show", "compare", "sql"} <= {words[0] for words in documented}
-    new = [shlex.split(first_command("mine", kind))[1:] for kind in KINDS]
+    new = [shlex.split(first_command("mine", kind))[1:] for kind in TEMPLATES]
     for words in documented + new:
         if {"--board", "--publish"} & set(words):
             continue

@@ -1,1 +1,1 @@
-"""Thin commands over the Python API. Each module imports what is heavy only when it runs."""
+"""Thin commands over the Python API. Each imports what is heavy only when it runs."""

@@ -2,19 +2,32 @@
 
 import argparse
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from importlib import import_module
 from typing import NoReturn
 
+from slbench.cli import installation, results, run, verify
 from slbench.errors import InputError, unknown
 from slbench.report.output import note
 
-COMMANDS = (
-    *("run", "submit", "leaderboard", "compare", "show", "site", "sql"),
-    *("verify", "list", "folds", "check", "new", "cache"),
-)
+# For each command: what adds its options, and what runs it. The latter's docstring is the command's help.
+COMMANDS = {
+    "run": (run.configure_run, run.run),
+    "submit": (run.configure_submit, run.submit),
+    "leaderboard": (results.configure_leaderboard, results.leaderboard),
+    "compare": (results.configure_compare, results.compare),
+    "show": (results.configure_show, results.show),
+    "site": (results.configure_site, results.site),
+    "sql": (results.configure_sql, results.sql),
+    "verify": (verify.configure_verify, verify.verify),
+    "list": (installation.configure_list, installation.list_installed),
+    "folds": (run.configure_folds, run.folds),
+    "check": (installation.configure_check, installation.check),
+    "new": (installation.configure_new, installation.new),
+    "cache": (installation.configure_cache, installation.cache),
+}
 BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 1, 130
 
 
@@ -23,7 +36,7 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
 
 
-def build_parser(commands: Sequence[str] = COMMANDS) -> Parser:
+def build_parser(commands: Iterable[str] = COMMANDS) -> Parser:
     parser = Parser(
         prog="slbench",
         description="On this representation, is a linear head enough?",
@@ -33,12 +46,12 @@ def build_parser(commands: Sequence[str] = COMMANDS) -> Parser:
     parser.add_argument("--version", action="store_true", help="print the version")
     subparsers = parser.add_subparsers(metavar="COMMAND", title="commands")
     for name in commands:
-        module = import_module(f"slbench.cli.{name}")
+        configure, command = COMMANDS[name]
         subparser = subparsers.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+            name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
         )
-        module.configure(subparser)
-        subparser.set_defaults(command=module.main, parser=subparser)
+        configure(subparser)
+        subparser.set_defaults(command=command, parser=subparser)
     return parser
 
 
@@ -71,11 +84,11 @@ def _dispatch(arguments: list[str]) -> int:
     parser = build_parser([named] if named else COMMANDS)
     args, unread = parser.parse_known_args(arguments)
     if unread:
-        options = getattr(args, "parser", parser)._option_string_actions
         stray = next((word for word in unread if word.startswith("-")), None)
         if stray is None:
             raise InputError(f'"{unread[0]}" belongs to no option. Put names straight after the command.')
-        raise unknown("option", stray.partition("=")[0], options)
+        options = re.findall(r"--[\w-]+", getattr(args, "parser", parser).format_usage())
+        raise unknown("option", stray.partition("=")[0], ["-h", "--help", *options])
     if args.version:
         from importlib.metadata import version
 

@@ -1,28 +1,29 @@
-"""Measure whether a linear head is enough, on a dataset, a suite or your own file."""
+"""Commands that read data and fit on it: run, submit and folds."""
 
 import json
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from slbench.cli import run_options
+from slbench.cli import options
 from slbench.errors import InputError
 from slbench.report.output import note
 
 _SCORING = ("heads", "with_heads", "metric", "margin", "curve")
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure_run(parser: ArgumentParser) -> None:
     parser.add_argument("specs", nargs="*", metavar="REP", help="representations (default: the reference)")
-    run_options.add_data(parser, "a dataset, a suite, or a file of your own")
+    options.add_data(parser, "a dataset, a suite, or a file of your own")
     scoring = parser.add_argument_group("scoring")
     scoring.add_argument("--heads", metavar="A,B", help="these heads in place of the protocol's")
-    run_options.add_extra_heads(scoring)
+    options.add_extra_heads(scoring)
     scoring.add_argument("--metric", metavar="M", help="accuracy, roc-auc, balanced-accuracy, macro-f1 or r2")
     scoring.add_argument(
         "--margin", type=float, metavar="X", help="the gain that matters to you (default: 0.01)"
     )
     scoring.add_argument("--curve", action="store_true", help="also measure Δ with ⅛, ¼ and ½ of the labels")
-    compute = run_options.add_compute(parser)
+    compute = options.add_compute(parser)
     compute.add_argument(
         "--dry-run", action="store_true", help="look at the data, estimate the cost, and stop"
     )
@@ -37,17 +38,16 @@ def configure(parser: ArgumentParser) -> None:
     )
 
 
-def main(args: Namespace) -> int:
+def run(args: Namespace) -> int:
+    """Measure whether a linear head is enough, on a dataset, a suite or your own file."""
     from slbench.study import outputs
     from slbench.study.api import kept
     from slbench.study.options import Options
     from slbench.study.study import Study
 
     outputs.check_paths([args.report, args.predictions, args.save_model], source=Path(args.on))
-    options = Options.of(
-        **run_options.given(args, *run_options.data_options(), *_SCORING, *run_options.COMPUTE)
-    )
-    study = Study(args.specs, args.on, options)
+    given = options.given(args, *options.data_options(), *_SCORING, *options.COMPUTE)
+    study = Study(args.specs, args.on, Options.of(**given))
     if args.save_model:
         outputs.check_model(study)
     if args.dry_run:
@@ -81,3 +81,87 @@ def main(args: Namespace) -> int:
     for path in filter(None, (args.predictions, args.report, args.save_model)):
         note(f"Wrote {path}.")
     return 0 if report.complete else 1
+
+
+def configure_submit(parser: ArgumentParser) -> None:
+    parser.add_argument("specs", nargs="+", metavar="REP", help="representations; each becomes one entry")
+    parser.add_argument("--suite", required=True, metavar="NAME|FILE", help="see slbench list suites")
+    options.add_board(parser)
+    options.add_extra_heads(parser)
+    parser.add_argument("--author", metavar="A", help="default: git's user.name")
+    parser.add_argument(
+        "--encoder-training", metavar="TEXT", help="any training that the encoder had on the suite's data"
+    )
+    parser.add_argument("--replace", action="store_true", help="overwrite entries of the same name")
+    options.add_compute(parser)
+
+
+def submit(args: Namespace) -> int:
+    """Run a whole suite, and put the results on a board."""
+    from slbench.board.board import Board
+    from slbench.bundle.verification import encoders
+    from slbench.registry import find_suite
+    from slbench.report.leaderboard import print_standing
+    from slbench.study.api import submit
+
+    names = ("board", "author", "encoder_training", "replace", "with_heads", *options.COMPUTE)
+    report = submit(args.specs, args.suite, **options.given(args, *names))
+    report.show()
+    if report.submissions:
+        board = Board.at(args.board)
+        suite = find_suite(args.suite, board.folder)
+        print()
+        print_standing(board, suite, report.submissions)
+        if not args.encoder_training and any(encoders(bundle.manifest) for bundle in report.bundles):
+            note("The encoder's training is recorded as not stated; --encoder-training states it.")
+        copied = [board.folder / "suites"] if args.suite.endswith(".toml") else []
+        _next_steps(report.submissions, copied, suite.name, public=args.board is None)
+    if not report.complete:
+        note("What is incomplete was not submitted. Running again repeats only what failed.")
+    return 0 if report.complete else 1
+
+
+def _next_steps(folders: list[Path], others: list[Path], suite: str, public: bool) -> None:
+    here = Path.cwd()
+    paths = [
+        str(path.relative_to(here) if path.is_relative_to(here) else path) for path in (*folders, *others)
+    ]
+    note("")
+    for path in paths[: len(folders)]:
+        note(f"Wrote {path}")
+    where = "from your fork of slbench" if public else "if the board is kept in git"
+    note(f"To publish, open a pull request {where}:")
+    note(f"  git switch -c {shlex.quote(f'{suite}-{folders[0].name}')}")
+    note(f"  git add {shlex.join(paths)}")
+    note(f"  git commit -m {shlex.quote(f'Submit to {suite}')}")
+    note("  gh pr create --fill")
+
+
+def configure_folds(parser: ArgumentParser) -> None:
+    options.add_data(parser, "a dataset, or a file of your own")
+    parser.epilog = (
+        "A row that is left out, for having no target or under a cap, has null. With --time, the first two "
+        "blocks have -2 and -1: they are never tested."
+    )
+
+
+def folds(args: Namespace) -> int:
+    """Print each row's outer fold, as a JSON list."""
+    import numpy as np
+
+    from slbench.study.options import Options
+    from slbench.study.sources import open_source
+
+    source = open_source(args.on, Options.of(**options.given(args, *options.data_options())))
+    if source.suite:
+        example = f"--on {source.problems[0].data.name}" + (
+            f" --rows {source.suite.rows}" if source.suite.rows else ""
+        )
+        raise InputError(f"{source.suite.name} is a suite. Name one of its datasets, as in {example}.")
+    problem = source.problems[0]
+    for line in problem.notes:
+        note(line)
+    folds = np.full(problem.data.source_rows, None)
+    folds[problem.data.frame.index] = problem.splits.folds.tolist()
+    print(json.dumps(folds.tolist()))
+    return 0

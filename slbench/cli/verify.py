@@ -1,12 +1,14 @@
-"""Check that submissions are consistent, and with --rerun that they reproduce."""
+"""The verify command."""
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from slbench.cli.board_options import add_board
+from slbench.cli import options
 from slbench.errors import InputError
+from slbench.report.output import note
+from slbench.report.table import counted, printable
 
 if TYPE_CHECKING:
     from slbench.board.board import Board
@@ -17,11 +19,11 @@ TOLERANCE = 0.01
 _REASONS_SHOWN = 20
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure_verify(parser: ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="*", metavar="PATH", help="submissions or a board (default: the board)"
     )
-    add_board(parser)
+    options.add_board(parser)
     upkeep = parser.add_argument_group("for the board's maintainer")
     upkeep.add_argument(
         "--rerun", action="store_true", help="run each again, and record those that reproduce"
@@ -36,14 +38,13 @@ def configure(parser: ArgumentParser) -> None:
     upkeep.add_argument("--make-reference", action="store_true", help="record PATH as its suite's reference")
 
 
-def main(args: Namespace) -> int:
+def verify(args: Namespace) -> int:
+    """Check that submissions are consistent, and with --rerun that they reproduce."""
     from slbench.board.board import Board
     from slbench.board.maintenance import record_reference
     from slbench.board.parallel import spread
     from slbench.board.targets import board_problems, find_targets
-    from slbench.bundle.verification import verify
-    from slbench.report.output import note
-    from slbench.report.table import counted
+    from slbench.bundle import verification
 
     if not 0 <= args.tolerance < 1:
         raise InputError("--tolerance takes a difference in score, from 0 up to 1.")
@@ -54,7 +55,9 @@ def main(args: Namespace) -> int:
     passed: dict[Board, set[str]] = {}
     failures = 0
     suites = {board: board.suites()[0] for board in {target.board for target in targets}}
-    verifications = spread([partial(verify, target.folder, suites[target.board]) for target in targets])
+    verifications = spread(
+        [partial(verification.verify, target.folder, suites[target.board]) for target in targets]
+    )
     for target, checked in zip(targets, verifications, strict=True):
         state, reasons = "consistent" if checked.manifest else "FAILED", checked.reasons
         if checked.manifest:
@@ -101,7 +104,6 @@ def _rerun(
 
 
 def _report(state: str, path: Path, reasons: list[str]) -> None:
-    from slbench.report.table import printable
 
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
     print(f"{state:<11}{printable(str(shown))}", flush=True)

@@ -21,11 +21,8 @@ RAW, S3M = make_bundle(), make_bundle("s3m", (0.9, 0.9), about={"author": "O'Nei
 
 SHOW = """
 import sys
-from slbench.cli import leaderboard
-from argparse import ArgumentParser
-parser = ArgumentParser()
-leaderboard.configure(parser)
-leaderboard.main(parser.parse_args(sys.argv[1:]))
+from slbench.cli.main import main
+main(["leaderboard", *sys.argv[1:]])
 print(*{"numpy", "pandas", "pyarrow", "pydantic", "sklearn"} & sys.modules.keys(), end=".")
 """
 

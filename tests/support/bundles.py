@@ -1,7 +1,5 @@
 """Synthetic submissions whose heads have a chosen skill. Nothing is fitted; the scoring is the real one."""
 
-import argparse
-import importlib
 import json
 import zlib
 from datetime import UTC, datetime
@@ -12,6 +10,7 @@ from slbench.board.board import add_submission
 from slbench.bundle.files import Bundle
 from slbench.bundle.schema import Cell, HeadResult, Manifest, Search
 from slbench.bundle.scoring import score_cell
+from slbench.cli.main import build_parser
 from slbench.plugin.components import settings
 from slbench.registry import find_protocol
 from slbench.stats.metrics import Predictions, folds_fingerprint
@@ -122,8 +121,6 @@ def edit(folder, change):
 
 
 def command(name, *arguments):
-    """Run one command's module, and return its exit status."""
-    module = importlib.import_module(f"slbench.cli.{name}")
-    parser = argparse.ArgumentParser()
-    module.configure(parser)
-    return module.main(parser.parse_args([str(argument) for argument in arguments]))
+    """Run one command, and return its exit status. Bad input is raised, not printed."""
+    args = build_parser([name]).parse_args([name, *map(str, arguments)])
+    return args.command(args)

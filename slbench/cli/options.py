@@ -1,12 +1,21 @@
-"""Options that `run`, `submit` and `folds` share."""
+"""Options that several commands share."""
 
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from slbench.plugin.discovery import installed
+from slbench.report.table import FORMATS
 
 _DATA = ("target", "task", "group", "time", "drop", "as_is", "no_header", "encoding", "rows", "protocol")
 COMPUTE = ("jobs", "cluster", "device", "time_limit")
+
+
+def add_board(parser: ArgumentParser) -> None:
+    parser.add_argument("--board", metavar="DIR", help="the board's folder (default: ./leaderboard)")
+
+
+def add_format(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=FORMATS, default="table", help="how to print (default: table)")
 
 
 def add_data(parser: ArgumentParser, sources: str) -> None:
