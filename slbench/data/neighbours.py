@@ -122,7 +122,9 @@ def most_alike(frame: pd.DataFrame, apart: np.ndarray) -> Neighbours | None:
         cells.append((codes.astype(np.int32), surprise))
     if np.mean(sum(surprise[codes] > 0 for codes, surprise in cells) >= _FEWEST_CELLS) < 0.02:
         return None
-    found = nearest(Space(points, np.zeros(len(frame), np.float32)), apart)
+    # Without these, most distances would tie, and selecting among ties is slow.
+    tie_breakers = (random_keys(len(frame)) / 2**72).astype(np.float32)
+    found = nearest(Space(points, tie_breakers), apart)
     shared, rarest = np.zeros((2, *found.rows.shape), np.float32)
     for codes, surprise in cells:
         agreed = (codes[:, None] == codes[found.rows]) * surprise[codes, None]

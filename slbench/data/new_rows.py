@@ -17,7 +17,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slbench.data.arrays import is_texts
 from slbench.data.dataset import Data, Items
 from slbench.errors import InputError, unknown
 from slbench.plugin.discovery import installed
@@ -28,7 +27,7 @@ from slbench.tables.dates import moments, numbered_dates, parse_dates, parse_dur
 from slbench.tables.names import unique_names
 from slbench.tables.numbers import each_number, plain_numbers
 from slbench.tables.origin import Origin
-from slbench.tables.read import read_table
+from slbench.tables.read import is_texts, read_table
 from slbench.tables.wild import Screen, screened
 from slbench.wording import counted, shown
 

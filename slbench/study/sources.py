@@ -14,7 +14,6 @@ from slbench.board.board import DEFAULT, Board
 from slbench.bundle.files import read_manifest
 from slbench.bundle.layout import slug
 from slbench.bundle.schema import Cell
-from slbench.data.arrays import from_arrays
 from slbench.data.dataset import Data
 from slbench.data.fingerprint import frame_fingerprint
 from slbench.data.folds import assign_folds
@@ -28,7 +27,7 @@ from slbench.registry import REGISTRY, Member, Protocol, Rules, Suite, find_prot
 from slbench.stats.metrics import METRICS
 from slbench.study.options import Options
 from slbench.tables import READING
-from slbench.tables.read import read_table
+from slbench.tables.read import from_arrays, read_table
 
 _NAMES_SHOWN = 3
 _Size = tuple[int | None, int]  # the most rows, and the folds
