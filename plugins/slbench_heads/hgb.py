@@ -1,7 +1,5 @@
 """scikit-learn's histogram gradient boosting: one run for each tree size, read at each stage."""
 
-from collections.abc import Callable
-from functools import cache
 from typing import Self
 
 import numpy as np
@@ -13,7 +11,7 @@ from slbench_heads.base import Head, Predictor, ProbabilityClassifier, Regressor
 
 
 class Staged:
-    """The public estimator, fitted for each tree size and read at each of `stages`: (leaves, rounds)."""
+    """The longest run for each tree size, read at each of `stages`: (leaves, rounds)."""
 
     def __init__(
         self, X: np.ndarray, y: np.ndarray, classes: int, stages: list[tuple[int, int]], seed: int | None
@@ -39,21 +37,6 @@ class Staged:
         return [read[stage] for stage in self.stages]
 
 
-@cache
-def quickest_booster(classes: int) -> Callable[..., Predictor]:
-    """The loop of `hgb_kernels` if, with this scikit-learn, it gives the public estimator's very output."""
-    X = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
-    y = np.argsort(np.argsort(X.prod(axis=1))) * (classes or len(X)) // len(X)
-    trial = (X, y, classes, [(4, 3)], 0)
-    try:
-        from slbench_heads.hgb_kernels import Boosted
-
-        same = np.array_equal(Boosted(*trial)(-X), Staged(*trial)(-X))
-    except (ImportError, AttributeError, LookupError, TypeError, ValueError):
-        same = False
-    return Boosted if same else Staged
-
-
 class HGB(Head):
     shared = ("max_iter", "max_leaf_nodes")
 
@@ -66,7 +49,7 @@ class HGB(Head):
         stages = [(variant.max_leaf_nodes, variant.max_iter) for variant in variants]
         if any(leaves < 2 or rounds < 1 for leaves, rounds in stages):
             raise slbench.InputError("hgb needs max_leaf_nodes of at least 2 and max_iter of at least 1")
-        return quickest_booster(min(classes, 3))(X, y, classes, stages, self.random_state)
+        return Staged(X, y, classes, stages, self.random_state)
 
 
 class HGBClassifier(ProbabilityClassifier, HGB):
