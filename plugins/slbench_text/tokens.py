@@ -116,6 +116,6 @@ def load_encoder(checkpoint: Checkpoint, precision: str, device: str) -> Encoder
         from slbench_text.packed import PackedEncoder
 
         return PackedEncoder(bert, precision)
-    from slbench_text.general import GeneralEncoder
+    from slbench_text.encoder import GeneralEncoder
 
     return GeneralEncoder(checkpoint, precision, device)

@@ -142,7 +142,7 @@ def test_batches_hold_each_text_once_within_the_budget(lengths, budget):
 
 
 def test_long_texts_go_through_either_encoder_within_its_budget(save_model, monkeypatch):
-    from slbench_text import general, packed
+    from slbench_text import encoder as general, packed
 
     texts, sizes = ["on and on " * 60] * 120, []
     forward = packed.PackedEncoder.forward
