@@ -21,11 +21,12 @@ from sklearn.tree import DecisionTreeRegressor
 
 from slbench.data.dataset import Data
 from slbench.data.folds import assign_folds
+from slbench.registry import find_protocol
 from slbench.stats.metrics import METRICS, Predictions, score
 from slbench.stats.offsets import tune_offsets
 from slbench.stats.summary import Sides, summarise
 
-MARGIN = 0.01
+RULES = find_protocol("standard@1").rules
 FRESH_ROWS = 100_000
 SLOPES = np.array([0.6, -0.5, 0.4, 0.35, -0.3, 0.15])
 NOISE = 0.55
@@ -178,8 +179,8 @@ def draws_of(case, args):
 
 
 def judge(predictions, true_delta, metric):
-    gap = summarise(predictions, metric, SIDES, MARGIN)
-    right = "nonlinear-wins" if true_delta > MARGIN else "linear-suffices"
+    gap, _, _ = summarise(predictions, metric, SIDES, RULES)
+    right = "nonlinear-wins" if true_delta > RULES.margin else "linear-suffices"
     return {
         "true Δ": true_delta,
         "half-width": (gap.interval[1] - gap.interval[0]) / 2,
@@ -194,7 +195,7 @@ def pilot(case):
     """The bend at which the mean true Δ of a few draws meets the case's aim."""
     bends = [0, 0.08, 0.16, 0.24, 0.34, 0.5]
     gaps = [np.mean([draw(replace(case, bend=bend), (0, n))[1] for n in range(6)]) for bend in bends]
-    return round(float(np.interp(case.margins * MARGIN, np.maximum.accumulate(gaps), bends)), 3)
+    return round(float(np.interp(case.margins * RULES.margin, np.maximum.accumulate(gaps), bends)), 3)
 
 
 def main():

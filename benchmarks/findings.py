@@ -15,7 +15,7 @@ import slbench
 from slbench.board.board import Board
 from slbench.bundle.files import Bundle, read_bundle
 from slbench.registry import find_protocol
-from slbench.stats.bootstrap import DRAWS, replicates, scored_rows
+from slbench.stats.bootstrap import replicates
 from slbench.stats.ranking import Estimate, mean
 
 BOARD = Board.at(Path(__file__).parents[1] / "leaderboard")
@@ -38,9 +38,9 @@ def best(bundle: Bundle, heads: Sequence[str]) -> list[Estimate]:
     estimates = []
     for cell in bundle.manifest.cells:
         scored, predictions = [head for head in heads if head in cell.heads], bundle.predictions[cell.dataset]
-        draws = replicates(predictions, cell.metric, scored).max(axis=1)
+        draws = replicates(predictions, cell.metric, scored, STANDARD.rules.draws).max(axis=1)
         estimates.append(
-            Estimate(max(cell.heads[head].mean for head in scored), draws, scored_rows(predictions))
+            Estimate(max(cell.heads[head].mean for head in scored), draws, predictions.tested_count)
         )
     return estimates
 
@@ -80,7 +80,7 @@ def code(spec: str) -> str:
 def text_tables() -> Iterator[str]:
     sentence = entry("text", "sentence")
     constants = [
-        Estimate(c.summary.constant, np.full(DRAWS, c.summary.constant), c.rows)
+        Estimate(c.summary.constant, np.full(STANDARD.rules.draws, c.summary.constant), c.rows)
         for c in sentence.manifest.cells
     ]
 

@@ -140,6 +140,14 @@ def find_protocol(name: str) -> Protocol:
     return _newest("protocol", name, protocols())
 
 
+def rules_of(label: str) -> Rules:
+    """The rules of the protocol that a bundle names. For one that is not installed, those of version 1.
+
+    That lets a run from a newer slbench be shown and compared. Verification never takes this fallback.
+    """
+    return next((protocol.rules for protocol in protocols() if protocol.label == label), Rules())
+
+
 def find_suite(name: str, board: Path | None = None) -> Suite:
     """A suite by its name, its name and version, or the path of its file."""
     return read_suite(Path(name)) if name.endswith(".toml") else _newest("suite", name, suites(board))

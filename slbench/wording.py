@@ -19,6 +19,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def in_words(count: int) -> str:
+    """
+    >>> in_words(5), in_words(12)
+    ('five', '12')
+    """
+    words = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+    return words[count] if count < len(words) else str(count)
+
+
 def listed(lead: str, items: Iterable[object]) -> str:
     """`lead`, then as many items as fit on the line, and at least one.
 

@@ -15,6 +15,7 @@ from slbench.bundle.schema import Manifest
 from slbench.bundle.scoring import score_cell
 from slbench.errors import InputError, unknown
 from slbench.plugin.spec import spelled
+from slbench.registry import rules_of
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,11 @@ class Entry:
             query = f"SELECT dataset, linear, nonlinear FROM draws WHERE run = {literal(self.run)}"
             return {row["dataset"]: row for row in store.read(self.board, lambda db: select(db, query))}
         bundle = read_bundle(self.folder or Path())
+        rules = rules_of(bundle.manifest.protocol)
         scored = [cell for cell in bundle.manifest.cells if cell.status == "complete"]
         try:
             return {
-                c.dataset: score_cell(bundle.predictions[c.dataset], c.heads, c.metric, c.margin).draws
+                c.dataset: score_cell(bundle.predictions[c.dataset], c.heads, c.metric, rules).draws
                 for c in scored
             }
         except KeyError as error:

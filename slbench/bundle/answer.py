@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from slbench.bundle.schema import Cell, Summary
+from slbench.bundle.schema import Cell
+from slbench.registry import Rules
 from slbench.stats.bootstrap import difference
 from slbench.stats.metrics import Predictions, recall_by_class
-from slbench.stats.summary import Verdict, against_reference
+from slbench.stats.summary import Summary, Verdict, against_reference
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Result:
         return [name for name, head in scored if not head.extra and kind in (None, head.kind)]
 
     def recall(self, head: str) -> dict[str, float]:
-        tested = self.predictions.folds >= 0
+        tested = self.predictions.tested
         return recall_by_class(
             self.predictions.target[tested], self.predictions.heads[head][tested], self.classes
         )
@@ -85,16 +86,16 @@ class Answer:
         return self.results[0].cell.dataset
 
 
-def answer(results: Sequence[Result]) -> Answer:
+def answer(results: Sequence[Result], rules: Rules) -> Answer:
     """The results are of one dataset. They are compared with its reference, or else with the first."""
     complete = [result for result in results if result.cell.status == "complete"]
     reference = next((r for r in complete if r.representation == r.cell.reference), None)
-    judged = [replace(result, verdict=_verdict(result, reference)) for result in results]
+    judged = [replace(result, verdict=_verdict(result, reference, rules)) for result in results]
     differences = [
         found
         for result in complete
         for kind in ("linear", None)
-        if (found := _difference(result, reference or complete[0], kind))
+        if (found := _difference(result, reference or complete[0], kind, rules))
     ]
     picks = [
         Pick(result.representation, name, head.mean, result.cell.seconds + head.seconds)
@@ -105,11 +106,11 @@ def answer(results: Sequence[Result]) -> Answer:
     if not picks:
         return Answer(judged, differences, None, None)
     best = max(picks, key=lambda pick: pick.score)
-    near = [pick for pick in picks if pick.score >= best.score - results[0].cell.margin]
+    near = [pick for pick in picks if pick.score >= best.score - rules.margin]
     return Answer(judged, differences, best, min(near, key=lambda pick: pick.seconds))
 
 
-def _verdict(result: Result, reference: Result | None) -> Verdict | None:
+def _verdict(result: Result, reference: Result | None, rules: Rules) -> Verdict | None:
     cell = result.cell
     if reference is None or reference is result:
         return cell.summary.verdict
@@ -118,14 +119,14 @@ def _verdict(result: Result, reference: Result | None) -> Verdict | None:
         result.predictions,
         reference.predictions,
         cell.metric,
-        cell.margin,
+        rules,
         result.heads(),
     )
 
 
-def _difference(result: Result, baseline: Result, kind: str | None) -> Difference | None:
+def _difference(result: Result, baseline: Result, kind: str | None, rules: Rules) -> Difference | None:
     ours, theirs = result.heads(kind), baseline.heads(kind)
     if result is baseline or not (ours and theirs) or (kind is None and ours == result.heads("linear")):
         return None
-    found = difference(result.predictions, ours, baseline.predictions, theirs, result.cell.metric)
+    found = difference(result.predictions, ours, baseline.predictions, theirs, result.cell.metric, rules)
     return Difference(result.representation, baseline.representation, kind or "any", *found)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from slbench.plugin.components import Task
-from slbench.stats.summary import Verdict
+from slbench.stats.summary import Summary
 
 FORMAT = 2
 
@@ -57,22 +57,6 @@ class HeadResult(Record):
     folds: list[float] = []
     search: Search | None = None
     seconds: Seconds = 0.0
-
-
-class Summary(Record):
-    """A cell's answer. The verdict is the cell's own: `lossy` is decided where a reference is at hand."""
-
-    constant: float
-    linear: float | None = None
-    linear_head: str | None = None
-    nonlinear: float | None = None
-    nonlinear_head: str | None = None
-    delta: float | None = None
-    interval: tuple[float, float] | None = None
-    error_share: float | None = None
-    delta_selected: float | None = None
-    verdict: Verdict | None = None
-    rows_to_settle: int | None = None
 
 
 class StageRecord(Record):

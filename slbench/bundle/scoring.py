@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from slbench.bundle.schema import HeadResult, Summary
-from slbench.stats.metrics import Predictions
-from slbench.stats.summary import Sides, fold_scores, summarise
+from slbench.bundle.schema import HeadResult
+from slbench.registry import Rules
+from slbench.stats.metrics import Predictions, fold_scores
+from slbench.stats.summary import Sides, Summary, summarise
 
 DRAW_TYPE = "<f4"
 
@@ -19,21 +20,20 @@ class Scored(NamedTuple):
 
 
 def score_cell(
-    predictions: Predictions, heads: Mapping[str, HeadResult], metric: str, margin: float
+    predictions: Predictions, heads: Mapping[str, HeadResult], metric: str, rules: Rules
 ) -> Scored:
     """The heads with their `mean` and `folds`, and the cell's summary.
 
     Extra heads are scored but take no side. A side with a failed head has no best score, so there is no Δ.
     """
-    gap = summarise(predictions, metric, _sides(heads), margin)
+    summary, by_fold, draws = summarise(predictions, metric, _sides(heads), rules)
     scored = {}
     for name, head in heads.items():
-        folds = [] if head.error else gap.by_fold.get(name) or fold_scores(predictions, metric, name)
+        folds = [] if head.error else by_fold.get(name) or fold_scores(predictions, metric, name)
         mean = sum(folds) / len(folds) if folds else None
         scored[name] = head.model_copy(update={"mean": mean, "folds": folds})
     # R² has no floor, and float32 has one.
-    packed = {side: best.clip(-1e30, None).astype(DRAW_TYPE).tobytes() for side, best in gap.draws.items()}
-    summary = Summary(**{name: getattr(gap, name) for name in Summary.model_fields})
+    packed = {side: best.clip(-1e30, None).astype(DRAW_TYPE).tobytes() for side, best in draws.items()}
     return Scored(scored, summary, {side: packed.get(side) for side in ("linear", "nonlinear")})
 
 

@@ -14,7 +14,7 @@ from slbench.bundle.schema import Cell, Manifest, Search
 from slbench.bundle.scoring import Scored, score_cell
 from slbench.errors import InputError, one_line
 from slbench.plugin.spec import spelled
-from slbench.registry import FOLDS, MARGIN, Member, Protocol, Suite, candidates_fingerprint, find_protocol
+from slbench.registry import Member, Protocol, Suite, candidates_fingerprint, find_protocol
 from slbench.stats.metrics import METRICS, Predictions, folds_fingerprint
 
 # Room for floating-point sums taken in another order.
@@ -22,6 +22,8 @@ TOLERANCE = 1e-6
 
 # Inner scores may have been rounded after the choice was made.
 _ROUNDING = 2e-6
+
+_VALUES_SHOWN = 6  # of a list in a reason
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +45,16 @@ def verify(folder: Path, suites: Mapping[str, Suite]) -> Verification:
             raise InputError("It is a run, not a submission: it names no suite. Use `slbench submit`.")
         if (suite := suites.get(manifest.suite)) is None:
             raise InputError(f'The board has no suite "{manifest.suite}".')
-        reasons = [
-            *_misplaced(manifest, folder),
-            *broken_rules(manifest, suite, find_protocol(suite.protocol)),
-        ]
+        protocol = find_protocol(suite.protocol)
+        reasons = [*_misplaced(manifest, folder), *broken_rules(manifest, suite, protocol)]
         if reasons:
             return Verification(folder, reasons)
+        # The bundle names this protocol, or it would have broken a rule.
+        rules = protocol.rules
         bundle, draws = with_predictions(manifest, folder), {}
         for cell in manifest.cells:
-            if not (found := list(_unfounded(cell, bundle.predictions.get(cell.dataset)))):
-                scored = score_cell(bundle.predictions[cell.dataset], cell.heads, cell.metric, cell.margin)
+            if not (found := list(_unfounded(cell, bundle.predictions.get(cell.dataset), rules.folds))):
+                scored = score_cell(bundle.predictions[cell.dataset], cell.heads, cell.metric, rules)
                 found, draws[cell.dataset] = list(_miscounted(cell, scored)), scored.draws
             reasons += [f"{cell.dataset}: {reason}" for reason in found]
         if reasons:
@@ -69,14 +71,14 @@ def _misplaced(manifest: Manifest, folder: Path) -> Iterator[str]:
         yield f"It belongs in submissions/{'/'.join(proper)}."
 
 
-def _unfounded(cell: Cell, predictions: Predictions | None) -> Iterator[str]:
+def _unfounded(cell: Cell, predictions: Predictions | None, folds: int) -> Iterator[str]:
     if predictions is None:
         yield "the predictions are missing."
         return
     if folds_fingerprint(predictions.target, predictions.folds, predictions.units) != cell.folds_fingerprint:
         yield "the folds or targets in the predictions are not those of its fingerprint."
-    elif set(np.unique(predictions.folds[predictions.folds >= 0])) != set(range(FOLDS)):
-        yield f"the predictions don't have {FOLDS} folds."
+    elif set(np.unique(predictions.folds[predictions.tested])) != set(range(folds)):
+        yield f"the predictions don't have {folds} folds."
     outputs = predictions.scores if METRICS[cell.metric].needs_scores else predictions.heads
     for name, head in cell.heads.items():
         if not head.error and name not in outputs:
@@ -112,7 +114,7 @@ def _same(stated: Any, computed: Any) -> bool:
 
 def _brief(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_brief, value[: FOLDS + 1]))}]"
+        return f"[{', '.join(map(_brief, value[:_VALUES_SHOWN]))}]"
     return f"{value:.7g}" if isinstance(value, float) else str(value)[:60]
 
 
@@ -136,7 +138,7 @@ def broken_rules(manifest: Manifest, suite: Suite, protocol: Protocol) -> Iterat
         if (cell := cells.pop(member.name, None)) is None:
             yield f"{member.name}: the dataset is missing."
         else:
-            reasons = (*_data(cell, member, cap), *_heads(cell, protocol))
+            reasons = (*_data(cell, member, cap, protocol.rules.margin), *_heads(cell, protocol))
             yield from (f"{member.name}: {reason}" for reason in reasons)
     yield from (f"{name}: the dataset is not in {suite.label}." for name in cells)
 
@@ -147,7 +149,7 @@ def encoders(manifest: Manifest) -> list[str]:
     return list(dict.fromkeys(str(s.provenance["model"]) for s in stages if s.provenance.get("model")))
 
 
-def _data(cell: Cell, member: Member, cap: int | None) -> Iterator[str]:
+def _data(cell: Cell, member: Member, cap: int | None, margin: float) -> Iterator[str]:
     if cell.status != "complete" or cell.error:
         yield "the cell is incomplete."
     if member.data_fingerprint not in (None, cell.data_fingerprint):
@@ -164,15 +166,15 @@ def _data(cell: Cell, member: Member, cap: int | None) -> Iterator[str]:
         yield f"the task is {cell.task}, and the suite's is {member.roles.task}."
     if cap and cell.rows > cap:
         yield f"it has {cell.rows:,} rows, and the suite's cap is {cap:,}."
-    if cell.margin != MARGIN:
-        yield f"the margin is {cell.margin}, and a board's is {MARGIN}."
+    if cell.margin != margin:
+        yield f"the margin is {cell.margin}, and a board's is {margin}."
 
 
 def _heads(cell: Cell, protocol: Protocol) -> Iterator[str]:
     needed = protocol.heads(cell.task)
     yield from (f"head {name} is missing." for name in needed if name not in cell.heads)
     if cell.search:
-        yield from (f"the representation {reason}" for reason in _search(cell.search, protocol.budget))
+        yield from (f"the representation {reason}" for reason in _search(cell.search, protocol))
     for name, head in cell.heads.items():
         kind = "linear" if name in protocol.linear else "nonlinear"
         if head.extra and name in (*protocol.linear, *protocol.nonlinear):
@@ -187,17 +189,18 @@ def _heads(cell: Cell, protocol: Protocol) -> Iterator[str]:
         elif head.search is None:
             yield f"head {name} has no recorded trials."
         else:
-            yield from (f"head {name} {reason}" for reason in _search(head.search, protocol.budget))
+            yield from (f"head {name} {reason}" for reason in _search(head.search, protocol))
             if name in needed and candidates_fingerprint(head.search.candidates) != protocol.candidates[name]:
                 yield f"head {name} did not try the protocol's candidates."
 
 
-def _search(search: Search, budget: int) -> Iterator[str]:
+def _search(search: Search, protocol: Protocol) -> Iterator[str]:
+    budget, folds = protocol.budget, protocol.rules.folds
     if len(search.candidates) > budget:
         yield f"tried {len(search.candidates)} candidates, and the budget is {budget}."
-    elif len(search.chosen) != FOLDS:
-        yield f"has no chosen candidate for each of the {FOLDS} folds."
-    elif len(search.candidates) > 1 and (len(search.inner) != FOLDS or not all(search.inner)):
+    elif len(search.chosen) != folds:
+        yield f"has no chosen candidate for each of the {folds} folds."
+    elif len(search.candidates) > 1 and (len(search.inner) != folds or not all(search.inner)):
         yield "lacks the inner scores of its candidates."
     elif len(search.candidates) > 1:
         for fold, (scores, choice) in enumerate(zip(search.inner, search.chosen, strict=True)):

@@ -8,16 +8,10 @@ from slbench.board.rerun import extra_heads
 from slbench.board.rows import protocol_in_effect
 from slbench.bundle.schema import Cell, Curve, Figure, Manifest, Search
 from slbench.bundle.verification import encoders
-from slbench.registry import FOLDS
+from slbench.registry import Rules
 from slbench.report.table import Column, Table, Value, bounded
 
 _FIGURES_SHOWN = 8
-_FOLD_COLUMNS = (
-    *(Column(key, data_only=True) for key in ("dataset", "metric")),
-    *(Column("head"), Column("kind", drop=1), Column("extra", data_only=True), Column("mean")),
-    *(Column(f"fold_{fold}", f"fold {fold}") for fold in range(FOLDS)),
-    *(Column("seconds", number=",.1f", drop=2), Column("error", data_only=True)),
-)
 
 
 def replay_command(manifest: Manifest) -> str | None:
@@ -86,17 +80,30 @@ def means_table(cells: list[Cell]) -> Table:
     return Table([Column("dataset"), *map(Column, heads)], rows, "Mean score of each head", notes, best)
 
 
+def fold_count(cells: list[Cell]) -> int:
+    """The most folds that any head was scored on, or the usual number if every head failed."""
+    return max((len(head.folds) for cell in cells for head in cell.heads.values()), default=0) or Rules.folds
+
+
 def folds_table(cells: list[Cell]) -> Table:
+    folds = fold_count(cells)
+    columns = [
+        *(Column(key, data_only=True) for key in ("dataset", "metric")),
+        *(Column("head"), Column("kind", drop=1), Column("extra", data_only=True), Column("mean")),
+        *(Column(f"fold_{fold}", f"fold {fold}") for fold in range(folds)),
+        *(Column("seconds", number=",.1f", drop=2), Column("error", data_only=True)),
+    ]
     rows = [
         (
             *(cell.dataset, cell.metric, name, head.kind, head.extra, head.mean),
-            *[*head.folds, *[None] * FOLDS][:FOLDS],
+            *head.folds,
+            *[None] * (folds - len(head.folds)),
             *(head.seconds, head.error),
         )
         for cell in cells
         for name, head in cell.heads.items()
     ]
-    return Table(_FOLD_COLUMNS, rows)
+    return Table(columns, rows)
 
 
 def chosen_table(cell: Cell) -> Table:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from statistics import stdev
 
 from slbench.bundle.answer import Answer, Result
-from slbench.bundle.schema import HeadResult, Summary
+from slbench.bundle.schema import HeadResult
 from slbench.report.run_sentences import curve_sentence, sentences, verdict_sentence
 from slbench.report.table import Bounded, Column, Spread, Table, Value, bounded
 from slbench.stats.metrics import METRICS
+from slbench.stats.summary import Summary
+from slbench.wording import in_words
 
 _CLASSES_SHOWN = 10
 _GAP = [Column("linear"), Column("nonlinear"), Column("delta", "Δ [95% interval]", number="+.3f")]
@@ -56,8 +58,9 @@ def _heads(results: Sequence[Result]) -> Table:
     ]
     notes += [f"{r.representation} chose {_chosen(r)}." for r in results if r.cell.search]
     columns = [Column("head"), Column("kind", drop=1), *(Column(r.representation) for r in results)]
-    synthetic = " (synthetic)" * cell.synthetic
-    title = f"{cell.dataset}{synthetic}, {cell.rows:,} rows: {METRICS[cell.metric].label}, mean ± SD of five folds"
+    dataset = f"{cell.dataset} (synthetic)" if cell.synthetic else cell.dataset
+    folds = in_words(len(results[0].predictions.tested_folds))
+    title = f"{dataset}, {cell.rows:,} rows: {METRICS[cell.metric].label}, mean ± SD of {folds} folds"
     return Table(columns, rows, title, notes, bold)
 
 

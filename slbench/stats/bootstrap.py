@@ -6,24 +6,27 @@ from functools import lru_cache
 import numpy as np
 
 from slbench.errors import InputError
+from slbench.registry import Rules
 from slbench.stats.metrics import METRICS, Predictions, Tally, count_classes, mean_score, scored_output
 
 SEED = 42
-DRAWS = 1000
 BINS = 1000  # further units are pooled at random, which keeps the variance and bounds the cost
-WIDENING = 1.25  # for the variance of training, which resampling the tested rows cannot see
 Z = 1.959964  # the normal distribution's 97.5% point
 
 
-def replicates(predictions: Predictions, metric: str, heads: Sequence[str]) -> np.ndarray:
+def replicates(predictions: Predictions, metric: str, heads: Sequence[str], draws: int) -> np.ndarray:
     """(draws, heads) mean fold scores on resamples of the tested units.
 
     The resamples depend only on the folds and units, so two cells on one dataset are paired by draw.
     """
-    return resampled_scores(predictions, metric, [scored_output(predictions, metric, head) for head in heads])
+    return resampled_scores(
+        predictions, metric, [scored_output(predictions, metric, head) for head in heads], draws
+    )
 
 
-def resampled_scores(predictions: Predictions, metric: str, outputs: Sequence[np.ndarray]) -> np.ndarray:
+def resampled_scores(
+    predictions: Predictions, metric: str, outputs: Sequence[np.ndarray], draws: int
+) -> np.ndarray:
     """The same, for any arrays that the metric can score.
 
     Units are drawn from all folds at once, so a fold that is one group still varies. Each fold's ratios are
@@ -31,7 +34,7 @@ def resampled_scores(predictions: Predictions, metric: str, outputs: Sequence[np
     """
     folds = predictions.tested_folds
     bin_of, bin_sizes = _bins(predictions)
-    weights = _weights(len(bin_sizes))
+    weights = _weights(len(bin_sizes), draws)
     stretch = METRICS[metric].samples * _few_units_factor(bin_sizes)
     tables = []
     for output in outputs:
@@ -48,39 +51,53 @@ def resampled_scores(predictions: Predictions, metric: str, outputs: Sequence[np
     observed, mass = numerators.sum(axis=0), denominators.sum(axis=0)
     above, below = np.hsplit(weights @ np.hstack([numerators, denominators]), 2)
     # A class that a resample misses keeps its observed value.
-    terms = np.divide(above * mass, below, out=np.tile(observed, (DRAWS, 1)), where=below > 0)
+    terms = np.divide(above * mass, below, out=np.tile(observed, (draws, 1)), where=below > 0)
     starts = np.cumsum([0, *(table.shape[2] for table in tables[:-1])])
     return np.add.reduceat(observed + stretch * (terms - observed), starts, axis=1)
 
 
-def interval(estimate: float, draws: np.ndarray, rows: int) -> tuple[float, float]:
+def interval(estimate: float, draws: np.ndarray, rows: int, widening: float) -> tuple[float, float]:
     """The 95% interval: the draws' reach on each side of their median, widened, and at least 3/rows.
 
     It is laid around the estimate because retaking a maximum shifts the draws upwards.
 
-    >>> interval(0.5, np.zeros(1000), rows=12)
+    >>> interval(0.5, np.zeros(1000), rows=12, widening=1.25)
     (0.25, 0.75)
     """
     low, middle, high = _quantiles(draws, 0.025, 0.5, 0.975)
     floor = 3 / rows
-    return estimate - max(WIDENING * (middle - low), floor), estimate + max(WIDENING * (high - middle), floor)
+    return estimate - max(widening * (middle - low), floor), estimate + max(widening * (high - middle), floor)
 
 
-def any_positive(estimates: np.ndarray, draws: np.ndarray, rows: int) -> bool:
+def any_positive(estimates: np.ndarray, draws: np.ndarray, rows: int, widening: float) -> bool:
     """Whether any of several estimates is clearly above zero, allowing for the luck of the best of them.
 
-    One must exceed 3/rows and 1.25·c·σ, where c is the 95% point of the largest standardised deviation.
+    One must exceed 3/rows and widening·c·σ, where c is the 95% point of the largest standardised deviation.
     """
     sigma = draws.std(axis=0)
     varies = sigma > 1e-12
     deviations = (draws - draws.mean(axis=0))[:, varies] / sigma[varies]
     (critical,) = _quantiles(deviations.max(axis=1, initial=0), 0.95)
-    return bool((estimates > np.maximum(WIDENING * critical * sigma, 3 / rows)).any())
+    return bool((estimates > np.maximum(widening * critical * sigma, 3 / rows)).any())
 
 
-def scored_rows(predictions: Predictions) -> int:
-    """How many rows were scored."""
-    return int(np.count_nonzero(predictions.folds >= 0))
+def difference(
+    a: Predictions, a_heads: Sequence[str], b: Predictions, b_heads: Sequence[str], metric: str, rules: Rules
+) -> tuple[float, tuple[float, float]]:
+    """The best of `a_heads` on a minus the best of `b_heads` on b, and its 95% interval.
+
+    Every draw retakes both maxima.
+    """
+    if not all(map(np.array_equal, (a.target, a.folds, a.units), (b.target, b.folds, b.units))):
+        raise InputError("These results differ in their rows or folds, so they cannot be compared in pairs.")
+    estimate = _best(a, a_heads, metric) - _best(b, b_heads, metric)
+    a_draws = replicates(a, metric, a_heads, rules.draws).max(axis=1)
+    b_draws = replicates(b, metric, b_heads, rules.draws).max(axis=1)
+    return estimate, interval(estimate, a_draws - b_draws, a.tested_count, rules.widening)
+
+
+def _best(predictions: Predictions, heads: Sequence[str], metric: str) -> float:
+    return max(mean_score(predictions, metric, head) for head in heads)
 
 
 def _quantiles(draws: np.ndarray, *levels: float) -> list[float]:
@@ -90,7 +107,7 @@ def _quantiles(draws: np.ndarray, *levels: float) -> list[float]:
 
 def _bins(predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
     """Each row's bin, and each bin's number of tested rows."""
-    tested = predictions.folds >= 0
+    tested = predictions.tested
     units = np.flatnonzero(np.bincount(predictions.units[tested]))
     bin_of_unit = np.zeros(int(predictions.units.max()) + 1, dtype=np.int64)
     bin_of_unit[units] = np.random.RandomState(SEED).permutation(len(units)) % BINS
@@ -99,11 +116,11 @@ def _bins(predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
 
 
 @lru_cache(maxsize=8)
-def _weights(bins: int) -> np.ndarray:
+def _weights(bins: int, draws: int) -> np.ndarray:
     """(draws, bins): how often each bin is drawn. RandomState's stream is frozen across numpy's versions."""
-    picks = np.random.RandomState(SEED).randint(bins, size=(DRAWS, bins), dtype=np.int32)
-    picks += np.arange(DRAWS, dtype=np.int32)[:, None] * bins
-    return np.bincount(picks.ravel(), minlength=DRAWS * bins).reshape(DRAWS, bins).astype(np.float64)
+    picks = np.random.RandomState(SEED).randint(bins, size=(draws, bins), dtype=np.int32)
+    picks += np.arange(draws, dtype=np.int32)[:, None] * bins
+    return np.bincount(picks.ravel(), minlength=draws * bins).reshape(draws, bins).astype(np.float64)
 
 
 def _few_units_factor(sizes: np.ndarray) -> float:
@@ -114,21 +131,3 @@ def _few_units_factor(sizes: np.ndarray) -> float:
     nu = max(float(sizes.sum()) ** 2 / float(np.square(sizes, dtype=np.float64).sum()) - 1, 2.0)
     t_over_z = 1 + (Z**2 + 1) / (4 * nu) + (5 * Z**4 + 16 * Z**2 + 3) / (96 * nu**2)
     return ((nu + 1) / nu) ** 0.5 * t_over_z
-
-
-def difference(
-    a: Predictions, a_heads: Sequence[str], b: Predictions, b_heads: Sequence[str], metric: str
-) -> tuple[float, tuple[float, float]]:
-    """The best of `a_heads` on a minus the best of `b_heads` on b, and its 95% interval.
-
-    Every draw retakes both maxima.
-    """
-    if not all(map(np.array_equal, (a.target, a.folds, a.units), (b.target, b.folds, b.units))):
-        raise InputError("These results differ in their rows or folds, so they cannot be compared in pairs.")
-    estimate = _best(a, a_heads, metric) - _best(b, b_heads, metric)
-    draws = replicates(a, metric, a_heads).max(axis=1) - replicates(b, metric, b_heads).max(axis=1)
-    return estimate, interval(estimate, draws, scored_rows(a))
-
-
-def _best(predictions: Predictions, heads: Sequence[str], metric: str) -> float:
-    return max(mean_score(predictions, metric, head) for head in heads)

@@ -19,8 +19,8 @@ class Predictions:
 
     Attributes:
         rows: Each row's position in its source.
-        folds: Each row's outer fold. With a time column the first blocks are negative: they are never tested,
-            and their predictions are zeros that mean nothing.
+        folds: Each row's outer fold. A negative one, such as the first blocks of time, is never `tested`,
+            and its predictions are zeros that mean nothing.
         units: What the bootstrap keeps whole (a group, a set of duplicates, a stretch of time), from 0.
         target: int64 class codes, or float64 values.
         heads: Each head's predicted class code, or float32 value.
@@ -35,10 +35,23 @@ class Predictions:
     scores: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
+    def tested(self) -> np.ndarray:
+        """For each row, whether it was scored."""
+        return self.folds >= 0
+
+    @property
+    def tested_count(self) -> int:
+        return int(np.count_nonzero(self.tested))
+
+    @cached_property
     def tested_folds(self) -> list[np.ndarray]:
         """The positions of each tested fold's rows, in the order of the folds."""
         positions = (np.flatnonzero(self.folds == fold) for fold in range(int(self.folds.max()) + 1))
         return [rows for rows in positions if len(rows)]
+
+    def training(self, fold: int) -> np.ndarray:
+        """For each row, whether it trains for this fold. Untested rows mean that the folds follow in time."""
+        return self.folds != fold if self.tested.all() else self.folds < fold
 
 
 def folds_fingerprint(target: np.ndarray, folds: np.ndarray, units: np.ndarray) -> str:
@@ -78,7 +91,7 @@ def _r2(target: np.ndarray, predicted: np.ndarray, tally: Tally) -> Ratios:
     target = target.astype(np.float64, copy=False)
     if target.min() == target.max():
         is_met = np.array_equal(target.astype(np.float32), predicted.astype(np.float32))
-        return tally.total() * is_met, tally.total()
+        return tally.total() if is_met else np.zeros_like(tally.total()), tally.total()
     centred = target - target.mean()
     scale = np.abs(centred).max()  # keeps the squares of very large or small targets in range
     spread = (centred / scale) ** 2
@@ -182,9 +195,14 @@ def scores_by_fold(predictions: Predictions, metric: str, predicted: np.ndarray)
     return [score(metric, predictions.target[rows], predicted[rows]) for rows in predictions.tested_folds]
 
 
+def fold_scores(predictions: Predictions, metric: str, head: str) -> list[float]:
+    """A head's score on each tested fold."""
+    return scores_by_fold(predictions, metric, scored_output(predictions, metric, head))
+
+
 def mean_score(predictions: Predictions, metric: str, head: str) -> float:
     """A head's score: the mean over the tested folds."""
-    return float(np.mean(scores_by_fold(predictions, metric, scored_output(predictions, metric, head))))
+    return float(np.mean(fold_scores(predictions, metric, head)))
 
 
 def recall_by_class(target: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> dict[str, float]:

@@ -9,6 +9,7 @@ from math import fsum
 
 import numpy as np
 
+from slbench.registry import Rules
 from slbench.stats.bootstrap import interval
 from slbench.stats.places import Place, places
 
@@ -20,12 +21,13 @@ class Estimate:
     value: float
     draws: np.ndarray
     rows: int
+    widening: float = Rules.widening
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.draws - other.draws, self.rows)
+        return Estimate(self.value - other.value, self.draws - other.draws, self.rows, self.widening)
 
     def interval(self) -> tuple[float, float]:
-        return interval(self.value, self.draws, self.rows)
+        return interval(self.value, self.draws, self.rows, self.widening)
 
     def clearly_over(self, threshold: float) -> bool:
         return self.interval()[0] > threshold
@@ -37,6 +39,7 @@ def mean(estimates: Sequence[Estimate]) -> Estimate:
         fsum(estimate.value for estimate in estimates) / len(estimates),
         np.mean([estimate.draws for estimate in estimates], axis=0),
         sum(estimate.rows for estimate in estimates),
+        estimates[0].widening,
     )
 
 
@@ -51,7 +54,8 @@ class Scores:
     @classmethod
     def of_cell(cls, linear: Estimate, nonlinear: Estimate | None) -> "Scores":
         other = nonlinear or linear
-        best = Estimate(max(linear.value, other.value), np.maximum(linear.draws, other.draws), linear.rows)
+        draws = np.maximum(linear.draws, other.draws)
+        best = Estimate(max(linear.value, other.value), draws, linear.rows, linear.widening)
         return cls(linear, nonlinear, best)
 
     @classmethod

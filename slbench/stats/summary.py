@@ -1,18 +1,102 @@
-"""Δ = best nonlinear head − best linear head, with its interval and verdict."""
+"""A cell's answer: Δ = best nonlinear head − best linear head, with its interval and verdict."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import ceil
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import BaseModel
 
-from slbench.stats.bootstrap import any_positive, difference, interval, resampled_scores, scored_rows
-from slbench.stats.metrics import METRICS, Predictions, scored_output, scores_by_fold
+from slbench.registry import Rules
+from slbench.stats.bootstrap import any_positive, difference, interval, resampled_scores
+from slbench.stats.metrics import METRICS, Predictions, fold_scores, scored_output, scores_by_fold
 
 Verdict = Literal["no-signal", "nonlinear-wins", "lossy", "linear-suffices", "inconclusive"]
 
 MAX_GROWTH = 1000  # an estimate of more than this many times the rows only says that Δ is at the margin
+
+
+class Summary(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """A cell's answer, as a bundle stores it.
+
+    Attributes:
+        constant: The constant predictor's score.
+        error_share: Δ / (1 − linear), where the linear head makes any error.
+        delta_selected: Δ with each side's head picked, fold by fold, on the inner splits.
+        verdict: The cell's own. `lossy` is decided later, where a reference is at hand.
+        rows_to_settle: Roughly how many rows would settle an inconclusive verdict.
+    """
+
+    constant: float
+    linear: float | None = None
+    linear_head: str | None = None
+    nonlinear: float | None = None
+    nonlinear_head: str | None = None
+    delta: float | None = None
+    interval: tuple[float, float] | None = None
+    error_share: float | None = None
+    delta_selected: float | None = None
+    verdict: Verdict | None = None
+    rows_to_settle: int | None = None
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The heads that enter Δ. `inner` gives each one's best mean inner score by outer fold, if known."""
+
+    linear: Sequence[str]
+    nonlinear: Sequence[str]
+    inner: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+
+def summarise(
+    predictions: Predictions, metric: str, sides: Sides, rules: Rules
+) -> tuple[Summary, dict[str, list[float]], dict[str, np.ndarray]]:
+    """The summary, each head's fold scores, and each side's best score in every bootstrap draw.
+
+    A side without heads has no draws, and then there is no Δ and no verdict.
+    """
+    heads = [*sides.linear, *sides.nonlinear]
+    by_fold = {head: fold_scores(predictions, metric, head) for head in heads}
+    means = {head: float(np.mean(scores)) for head, scores in by_fold.items()}
+    constant = _constant_output(predictions, metric)
+    outputs = [*(scored_output(predictions, metric, head) for head in heads), constant]
+    draws = resampled_scores(predictions, metric, outputs, rules.draws)
+
+    found: dict[str, Any] = {"constant": float(np.mean(scores_by_fold(predictions, metric, constant)))}
+    best_draws = {}
+    for side, names in (("linear", sides.linear), ("nonlinear", sides.nonlinear)):
+        if names:
+            # A tie goes to the first name, so that the order of the heads does not matter.
+            best = max(sorted(names), key=means.__getitem__)
+            found |= {side: means[best], f"{side}_head": best}
+            best_draws[side] = draws[:, [heads.index(name) for name in names]].max(axis=1)
+    if not (sides.linear and sides.nonlinear):
+        return Summary(**found), by_fold, best_draws
+
+    rows, linear = predictions.tested_count, found["linear"]
+    delta = found["nonlinear"] - linear
+    bounds = interval(delta, best_draws["nonlinear"] - best_draws["linear"], rows, rules.widening)
+
+    blind, blind_draws = found["constant"], draws[:, -1]
+    if METRICS[metric].tunes_offsets:
+        blind = _guessing_score(predictions)
+        blind_draws = np.full(len(draws), blind)
+    leads = np.array([means[head] for head in heads]) - blind
+    has_signal = any_positive(leads, draws[:, :-1] - blind_draws[:, None], rows, rules.widening)
+    verdict = decide(bounds, rules.margin, has_signal)
+    to_settle = rows_to_settle(delta, bounds, rules.margin, len(predictions.target))
+    summary = Summary(
+        **found,
+        delta=delta,
+        interval=bounds,
+        error_share=delta / (1 - linear) if linear < 1 - 1e-9 else None,
+        delta_selected=_delta_selected(by_fold, sides),
+        verdict=verdict,
+        rows_to_settle=to_settle if verdict == "inconclusive" else None,
+    )
+    return summary, by_fold, best_draws
 
 
 def decide(interval: tuple[float, float], margin: float, has_signal: bool) -> Verdict:
@@ -39,7 +123,7 @@ def against_reference(
     predictions: Predictions,
     reference: Predictions,
     metric: str,
-    margin: float,
+    rules: Rules,
     heads: Collection[str] | None = None,
 ) -> Verdict | None:
     """A cell's own verdict, or `lossy` where its best head is clearly over a margin below the reference's.
@@ -51,7 +135,8 @@ def against_reference(
     )
     if not (_may_be_lossy(verdict) and ours and theirs):
         return verdict
-    return with_loss(verdict, difference(reference, theirs, predictions, ours, metric)[1], margin)
+    _, lost = difference(reference, theirs, predictions, ours, metric, rules)
+    return with_loss(verdict, lost, rules.margin)
 
 
 def rows_to_settle(delta: float, interval: tuple[float, float], margin: float, rows: int) -> int | None:
@@ -75,104 +160,15 @@ def _may_be_lossy(verdict: Verdict | None) -> bool:
     return verdict in ("linear-suffices", "inconclusive")
 
 
-@dataclass(frozen=True)
-class Sides:
-    """The heads that enter Δ. `inner` gives each one's best mean inner score by outer fold, if known."""
-
-    linear: Sequence[str]
-    nonlinear: Sequence[str]
-    inner: Mapping[str, Sequence[float]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Gap:
-    """A cell's answer.
-
-    Attributes:
-        constant: The constant predictor's score.
-        error_share: Δ / (1 − linear), where the linear head makes any error.
-        delta_selected: Δ with each side's head picked, fold by fold, on the inner splits.
-        rows_to_settle: Roughly how many rows would settle an inconclusive verdict.
-        by_fold: The fold scores of the sides' heads.
-        draws: For each side that has heads, its best score in every bootstrap draw.
-    """
-
-    constant: float
-    linear: float | None = None
-    linear_head: str | None = None
-    nonlinear: float | None = None
-    nonlinear_head: str | None = None
-    delta: float | None = None
-    interval: tuple[float, float] | None = None
-    error_share: float | None = None
-    delta_selected: float | None = None
-    verdict: Verdict | None = None
-    rows_to_settle: int | None = None
-    by_fold: Mapping[str, list[float]] = field(default_factory=dict, compare=False)
-    draws: Mapping[str, np.ndarray] = field(default_factory=dict, compare=False)
-
-
-def fold_scores(predictions: Predictions, metric: str, head: str) -> list[float]:
-    """A head's score on each tested fold."""
-    return scores_by_fold(predictions, metric, scored_output(predictions, metric, head))
-
-
-def summarise(predictions: Predictions, metric: str, sides: Sides, margin: float) -> Gap:
-    """Everything that a cell reports. With either side empty there is no Δ and no verdict."""
-    heads = [*sides.linear, *sides.nonlinear]
-    by_fold = {head: fold_scores(predictions, metric, head) for head in heads}
-    means = {head: float(np.mean(scores)) for head, scores in by_fold.items()}
-    constant = _constant_output(predictions, metric)
-    outputs = [*(scored_output(predictions, metric, head) for head in heads), constant]
-    draws = resampled_scores(predictions, metric, outputs)
-    by_side = {"linear": draws[:, : len(sides.linear)], "nonlinear": draws[:, len(sides.linear) : -1]}
-    # A tie goes to the first name, so that the order of the heads does not matter.
-    linear_head = max(sorted(sides.linear), key=means.__getitem__, default=None)
-    nonlinear_head = max(sorted(sides.nonlinear), key=means.__getitem__, default=None)
-    gap = Gap(
-        constant=float(np.mean(scores_by_fold(predictions, metric, constant))),
-        linear=None if linear_head is None else means[linear_head],
-        linear_head=linear_head,
-        nonlinear=None if nonlinear_head is None else means[nonlinear_head],
-        nonlinear_head=nonlinear_head,
-        by_fold=by_fold,
-        draws={side: own.max(axis=1) for side, own in by_side.items() if own.size},
-    )
-    if gap.linear is None or gap.nonlinear is None:
-        return gap
-
-    rows = scored_rows(predictions)
-    delta = gap.nonlinear - gap.linear
-    bounds = interval(delta, gap.draws["nonlinear"] - gap.draws["linear"], rows)
-
-    blind, blind_draws = gap.constant, draws[:, -1]
-    if METRICS[metric].tunes_offsets:
-        blind = _guessing_score(predictions)
-        blind_draws = np.full(len(draws), blind)
-    leads = np.array([means[head] for head in heads]) - blind
-    verdict = decide(bounds, margin, any_positive(leads, draws[:, :-1] - blind_draws[:, None], rows))
-    to_settle = rows_to_settle(delta, bounds, margin, len(predictions.target))
-    return replace(
-        gap,
-        delta=delta,
-        interval=bounds,
-        error_share=delta / (1 - gap.linear) if gap.linear < 1 - 1e-9 else None,
-        delta_selected=_delta_selected(by_fold, sides),
-        verdict=verdict,
-        rows_to_settle=to_settle if verdict == "inconclusive" else None,
-    )
-
-
 def _constant_output(predictions: Predictions, metric: str) -> np.ndarray:
     """For each tested row, the mean or the commonest class of its split's training rows."""
-    target, folds = predictions.target, predictions.folds
+    target = predictions.target
     if METRICS[metric].needs_scores:
         return np.zeros((len(target), max(int(target.max()) + 1, 2)), dtype=np.float32)
-    regression, in_time = METRICS[metric].task == "regression", folds.min() < 0
+    regression = METRICS[metric].task == "regression"
     output = np.zeros(len(target), dtype=np.float64 if regression else np.int64)
     for rows in predictions.tested_folds:
-        fold = folds[rows[0]]
-        training = target[folds < fold if in_time else folds != fold]
+        training = target[predictions.training(predictions.folds[rows[0]])]
         output[rows] = training.mean() if regression else np.bincount(training).argmax()
     return output
 

@@ -47,7 +47,7 @@ def make_bundle(runs: Sequence[CellRun], source: Source, options: Options) -> Bu
 
 
 def score_run(run: CellRun, rules: Rules) -> tuple[Cell, Predictions]:
-    plan, problem, data, margin = run.plan, run.plan.problem, run.plan.data, rules.margin
+    plan, problem, data = run.plan, run.plan.problem, run.plan.data
     finished = {name: result for name, result in run.heads.items() if isinstance(result, HeadRun)}
     predictions = Predictions(
         rows=data.frame.index.to_numpy(np.int64),
@@ -58,7 +58,7 @@ def score_run(run: CellRun, rules: Rules) -> tuple[Cell, Predictions]:
         scores={name: result.scores for name, result in finished.items() if result.scores is not None},
     )
     unscored = {head.name: _head_result(head, run, head.name in plan.extras) for head in plan.heads}
-    heads, summary, _ = score_cell(predictions, unscored, problem.metric, margin)
+    heads, summary, _ = score_cell(predictions, unscored, problem.metric, rules)
     first = next(iter(finished.values()), None)
     feature_seconds = run.search.feature_seconds | (first.tuned.feature_seconds if first else {})
     cell = Cell(
@@ -74,7 +74,7 @@ def score_run(run: CellRun, rules: Rules) -> tuple[Cell, Predictions]:
         folds_fingerprint=problem.fingerprints[1],
         reading=data.reading,
         metric=problem.metric,
-        margin=margin,
+        margin=rules.margin,
         reference=problem.reference,
         stages=_stages(run),
         search=_search(plan.representation.labels, run.search) if run.search.trials else None,

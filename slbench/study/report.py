@@ -82,7 +82,7 @@ class Report:
         """Out-of-fold predictions, a column for each head. `row` is the row's number in its file."""
         frames = []
         for run, result in zip(self._runs, self.results, strict=True):
-            found, tested = result.predictions, result.predictions.folds >= 0
+            found, tested = result.predictions, result.predictions.tested
             values = {"target": found.target, **found.heads}
             if result.classes:
                 values = {name: class_values(result.classes)[codes] for name, codes in values.items()}

@@ -95,7 +95,8 @@ class Study:
             bundles[spec] = make_bundle(own, self.source, self.options)
         answers = []
         for problem, cells in groupby(self.cells, lambda cell: cell.problem):
-            found = answer([self._result(cell, bundles[cell.representation.spec], runs) for cell in cells])
+            results = [self._result(cell, bundles[cell.representation.spec], runs) for cell in cells]
+            found = answer(results, self.source.rules)
             answers.append(replace(found, cautions=problem.data.cautions))
         return Report(answers, list(bundles.values()), self.notes, [runs[cell] for cell in self.cells])
 

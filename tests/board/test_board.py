@@ -7,7 +7,7 @@ from slbench.board import board as boards
 from slbench.board.board import Board, add_submission, check_submittable
 from slbench.board.heads import rank_heads
 from slbench.board.standings import read_leaderboard
-from slbench.registry import read_suite
+from slbench.registry import Rules, read_suite
 from slbench.stats.bootstrap import difference
 from support.bundles import command, edit, make_board, make_bundle
 
@@ -51,7 +51,9 @@ def test_figures_follow_their_definitions(board):
 
     on_pets = standings(board, dataset="pets")
     everyone, linear = list(RAW.predictions["pets"].heads), ["ridge", "logistic"]
-    _, ends = difference(RAW.predictions["pets"], everyone, S3M.predictions["pets"], linear, "accuracy")
+    _, ends = difference(
+        RAW.predictions["pets"], everyone, S3M.predictions["pets"], linear, "accuracy", Rules()
+    )
     assert (on_pets["s3m"].shortfall_low, on_pets["s3m"].shortfall_high) == pytest.approx(ends, abs=1e-6)
     assert (on_pets["raw"].delta_low, on_pets["raw"].delta_high) == RAW.manifest.cells[0].summary.interval
     assert (on_pets["raw"].verdict, on_pets["blur"].lossy) == ("nonlinear-wins", True)

@@ -3,6 +3,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from slbench.bundle.schema import HeadResult
 from slbench.bundle.scoring import score_cell
+from slbench.registry import Rules
 from support.bundles import make_cell
 
 
@@ -24,12 +25,12 @@ def test_an_extra_head_never_enters_delta_even_when_it_fails():
     cell, predictions = make_cell("d", "accuracy", (0.7, 0.8), extra={"oracle": 1.0})
     assert (cell.heads["oracle"].mean, cell.summary) == (1.0, plain.summary)
     failed = cell.heads | {"broken": HeadResult(kind="linear", extra=True, error="crashed")}
-    assert score_cell(predictions, failed, "accuracy", 0.01).summary == plain.summary
+    assert score_cell(predictions, failed, "accuracy", Rules()).summary == plain.summary
 
 
 def test_a_failed_head_leaves_no_delta_and_no_verdict():
     cell, predictions = make_cell("d", "accuracy", (0.7, 0.9))
     failed = cell.heads | {"knn": HeadResult(kind="nonlinear", error="timed out")}
-    heads, summary, _ = score_cell(predictions, failed, "accuracy", 0.01)
+    heads, summary, _ = score_cell(predictions, failed, "accuracy", Rules())
     assert (summary.delta, summary.interval, summary.verdict, heads["knn"].mean) == (None,) * 4
     assert (summary.linear, heads["xgboost"]) == (cell.summary.linear, cell.heads["xgboost"])

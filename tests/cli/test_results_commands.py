@@ -9,6 +9,7 @@ import pytest
 from slbench import InputError
 from slbench.board.board import add_submission
 from slbench.board.store import save_run
+from slbench.registry import Rules
 from slbench.report.leaderboard import print_standing
 from slbench.stats.bootstrap import difference
 from support.bundles import command, make_board, make_bundle
@@ -70,7 +71,9 @@ def test_a_mistyped_board_is_not_an_empty_one(tmp_path):
 def test_compare_pairs_board_entries_runs_and_paths_alike(output, board):
     rows = json.loads(output("compare", SPEC, "--baseline", "raw", "--format", "json"))
     (row,) = (row for row in rows if (row["entry"], row["dataset"]) == (SPEC, "rents"))
-    value, ends = difference(S3M.predictions["rents"], ["ridge"], RAW.predictions["rents"], ["ridge"], "r2")
+    value, ends = difference(
+        S3M.predictions["rents"], ["ridge"], RAW.predictions["rents"], ["ridge"], "r2", Rules()
+    )
     assert [row[f"difference{end}"] for end in ("", "_low", "_high")] == pytest.approx(
         [value, *ends], abs=1e-6
     )

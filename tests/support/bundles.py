@@ -57,7 +57,7 @@ def make_cell(dataset, metric, skills, *, seed="", rows=ROWS, extra=(), protocol
         {h: np.eye(2, dtype=np.float32)[out] for h, out in outputs.items()} if metric == "roc-auc" else {}
     )
     predictions = Predictions(np.arange(rows), folds, units, target, outputs, scores)
-    heads, summary, _ = score_cell(predictions, heads, metric, 0.01)
+    heads, summary, _ = score_cell(predictions, heads, metric, rules.rules)
     cell = Cell(
         dataset=dataset,
         status="complete",

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from slbench.bundle.answer import Result, answer
 from slbench.bundle.schema import Curve, StageRecord
+from slbench.registry import Rules
 
 FIGURES = {
     "mean_tokens": 19.25,
@@ -33,7 +34,8 @@ def answers(bundles, **fields):
             [
                 Result(b.manifest.representation, b.manifest.cells[at], b.predictions[cell.dataset], **fields)
                 for b in bundles
-            ]
+            ],
+            Rules(),
         )
         for at, cell in enumerate(bundles[0].manifest.cells)
     ]

@@ -13,8 +13,8 @@ from slbench.board.entries import read_manifests
 from slbench.board.heads import rank_heads
 from slbench.board.standings import Leaderboard, Problem, Standing, read_leaderboard
 from slbench.bundle.schema import Cell, Manifest
-from slbench.bundle.verification import MARGIN
-from slbench.report.entry import about_table, cells_table, replay_command
+from slbench.registry import Rules
+from slbench.report.entry import about_table, cells_table, fold_count, replay_command
 from slbench.report.exports import export
 from slbench.report.heads import head_table
 from slbench.report.leaderboard import ranking_table
@@ -87,7 +87,6 @@ class _Site:
         """The same page at each path."""
         ranking = view.ranking
         values = {
-            "section": section,
             "view": view,
             # Credits are a bundle's own words, so they come from the maintainer's choice where there is one.
             "cells": cells[(ranking.reference or ranking.standings[0]).run],
@@ -107,7 +106,7 @@ class _Site:
                 for standing in ranking.standings
             ]
             drawn = [plot for comparison in _COMPARISONS for plot in comparison(subjects)]
-            pages |= self._page(path, "ranking.html", plots=drawn, **values)
+            pages |= self._page(path, "ranking.html", section, plots=drawn, **values)
         return pages
 
     def _entry_page(self, section: Section, standing: Standing, cells: list[Cell]) -> dict[str, str]:
@@ -125,8 +124,13 @@ class _Site:
             details=[details(cell) for cell in cells],
         )
 
-    def _page(self, path: str, template: str, **values: Any) -> dict[str, str]:
-        shared = {"sections": self.sections, "problems": self.problems, "margin": MARGIN}
+    def _page(self, path: str, template: str, section: Section | None, **values: Any) -> dict[str, str]:
+        shared: dict[str, Any] = {"sections": self.sections, "section": section, "problems": self.problems}
+        if section is None:
+            shared |= {"folds": Rules.folds}
+        else:  # its entries share a protocol, so any one of them gives the margin and the folds
+            cells = self.manifests[section.whole.ranking.standings[0].run].cells
+            shared |= {"folds": fold_count(cells), "margin": cells[0].margin}
         return {path: render(template, root=_root(path), policy=assets.policy(), **shared, **values)}
 
 

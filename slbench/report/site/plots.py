@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from slbench.bundle.schema import Cell, HeadResult, Verdict
+from slbench.bundle.schema import Cell, HeadResult
 from slbench.report.site.render import metric_label
 from slbench.report.table import counted, printable
+from slbench.stats.summary import Verdict
 
 DRAW_DIGITS = 6  # fold scores that agree to this many decimals are a draw
 

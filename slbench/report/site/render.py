@@ -11,6 +11,7 @@ from markupsafe import Markup
 from slbench.report.leaderboard import is_shadowed, place
 from slbench.report.table import Table, Value, counted, printable, shown
 from slbench.stats.metrics import METRICS
+from slbench.wording import in_words
 
 VERDICTS = {
     "linear-suffices": "The whole interval of Δ is below the margin.",
@@ -85,6 +86,6 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"number": number, "counted": counted, "metric": metric_label}
-    environment.filters |= {"rows": _rows, "breakable": breakable}
+    environment.filters |= {"rows": _rows, "breakable": breakable, "in_words": in_words}
     environment.globals |= {"place": place, "is_shadowed": is_shadowed, "VERDICTS": VERDICTS}
     return environment

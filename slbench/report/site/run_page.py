@@ -38,6 +38,7 @@ def write_run_page(
         packages={name: version for manifest in manifests for name, version in manifest.packages.items()},
         cells=subjects[0].cells,
         margin=results[0].cell.margin,
+        folds=len(results[0].predictions.tested_folds),
         sentences=run_sentences(answers),
         notes=notes,
         tables=sorted(run_tables(answers), key=lambda table: table.columns[-1].key != "verdict"),

@@ -3,6 +3,7 @@ from dataclasses import replace
 from slbench.bundle.answer import CurvePoint
 from slbench.bundle.schema import HeadResult
 from slbench.bundle.scoring import score_cell
+from slbench.registry import Rules
 from slbench.report.run import run_sentences
 from slbench.report.site.run_page import write_run_page
 from support.browser import plotted, texts
@@ -18,7 +19,7 @@ def failing(bundle, *heads, error=None):
     found = bundle.predictions[cell.dataset]
     found = replace(found, heads={name: own for name, own in found.heads.items() if name not in heads})
     failed = {name: HeadResult(kind=cell.heads[name].kind, error="ran out of time") for name in heads}
-    scored, summary, _ = score_cell(found, cell.heads | failed, cell.metric, cell.margin)
+    scored, summary, _ = score_cell(found, cell.heads | failed, cell.metric, Rules())
     bundle = replace(bundle, predictions={**bundle.predictions, cell.dataset: found})
     return with_cells(bundle, cell.dataset, status="incomplete", error=error, heads=scored, summary=summary)
 
