@@ -23,7 +23,7 @@ from slbench.data.dataset import Data
 from slbench.data.folds import assign_folds
 from slbench.registry import find_protocol
 from slbench.stats.metrics import METRICS, Predictions, score
-from slbench.stats.offsets import tune_offsets
+from slbench.stats.probabilities import tune_offsets
 from slbench.stats.summary import Sides, summarise
 
 RULES = find_protocol("standard@1").rules

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.linear_model import RidgeClassifierCV
 
 import slbench
-from slbench.bundle.answer import Result
+from slbench.bundle.scoring import Result
 from slbench.cache import Cache
 from slbench.engine.features import FeatureMaker
 from slbench.study.options import Options

@@ -53,10 +53,9 @@ def leaderboard(args: Namespace) -> int:
     found = read_leaderboard(board, args.suite, args.dataset, args.only)
     if args.by == "head":
         from slbench.board.heads import rank_heads
-        from slbench.report import heads
 
-        sort = _sort(args.sort, list(heads.SORTS))
-        tables = [heads.head_table(each, sort) for r in found.rankings for each in rank_heads(board, r)]
+        sort = _sort(args.sort, list(report.HEAD_SORTS))
+        tables = [report.head_table(each, sort) for r in found.rankings for each in rank_heads(board, r)]
     else:
         top = (TOP_ENTRIES if args.format == "table" else 0) if args.top is None else args.top
         tables = report.ranking_tables(found.rankings, _sort(args.sort, list(report.SORTS)), top)
@@ -120,7 +119,7 @@ def compare(args: Namespace) -> int:
     from slbench.board.board import Board
     from slbench.board.comparison import compare, line_ups
     from slbench.board.entries import find_entries
-    from slbench.report.comparison import comparison_records, comparison_tables
+    from slbench.report.entry import comparison_records, comparison_tables
 
     board = Board.existing(args.board)
     names = [args.baseline or args.entries[0], *args.entries]

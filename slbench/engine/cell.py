@@ -15,7 +15,7 @@ from slbench.engine.workers.machine import DEVICE
 from slbench.plugin.nodes import steps
 from slbench.plugin.resolving import ResolvedHead
 from slbench.stats.metrics import METRICS, score
-from slbench.stats.offsets import offset_scale, tune_offsets
+from slbench.stats.probabilities import offset_scale, tune_offsets
 
 T = TypeVar("T")
 

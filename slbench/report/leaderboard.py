@@ -1,4 +1,4 @@
-"""A board's rankings as tables."""
+"""A board's rankings, of entries and of heads, as tables."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -6,12 +6,12 @@ from operator import attrgetter
 from pathlib import Path
 
 from slbench.board.board import Place
+from slbench.board.heads import HeadRanking, HeadStanding
 from slbench.board.standings import Problem, Ranking, Standing, read_leaderboard
 from slbench.board.store import PUBLIC
 from slbench.registry import Suite
-from slbench.report.exports import export
-from slbench.report.output import note, print_tables
-from slbench.report.table import Column, Table, Value, bounded, counted
+from slbench.report.output import export, note, print_tables
+from slbench.report.table import Bounded, Column, Table, Value, bounded, counted
 
 _NEIGHBOURS = 2
 _LEADERS = 5
@@ -38,6 +38,26 @@ SORTS: dict[str, Callable[[Standing], object]] = {
     "encoder": lambda s: s.encoder,
     "state": lambda s: s.state != "reproduced",
 }
+
+HEAD_SORTS: dict[str, Callable[[HeadStanding], float | str]] = {
+    "score": lambda s: -s.score,
+    "wins": lambda s: -s.wins,
+    "cost": lambda s: s.seconds,
+    "head": lambda s: s.head,
+}
+
+_HEAD_COLUMNS = (
+    *(Column(key, data_only=True) for key in ("suite", "task", "cells", "rank", "tied")),
+    Column("#", display_only=True),
+    Column("head"),
+    Column("kind", display_only=True),
+    Column("kind", data_only=True),
+    Column("extra", data_only=True),
+    Column("score"),
+    Column("behind", "behind first"),
+    Column("wins", number=".0%", drop=1),
+    Column("seconds", "cost (s)", number=",.1f", drop=2),
+)
 
 
 def ranking_table(ranking: Ranking, standings: Sequence[Standing] | None = None) -> Table:
@@ -96,6 +116,21 @@ def ranking_tables(rankings: Sequence[Ranking], sort: str = "shortfall", top: in
             notes.append(f"Other data, folds or metrics get another table ({ranking.conditions}).")
         tables.append(replace(table, notes=notes))
     return tables
+
+
+def head_table(ranking: HeadRanking, sort: str = "score") -> Table:
+    rows = [
+        (
+            *(ranking.suite, ranking.task, ranking.cells, s.rank, s.tied, place(s.rank, s.tied)),
+            *(s.head, s.kind + ", extra" * s.extra, s.kind, s.extra, s.score),
+            None if s is ranking.standings[0] else Bounded(s.behind, s.behind_low, s.behind_high),
+            *(s.wins, s.seconds),
+        )
+        for s in sorted(ranking.standings, key=HEAD_SORTS[sort])
+    ]
+    cells = f"{counted(ranking.entries, 'entry', 'entries')}, {counted(ranking.datasets, 'dataset')}"
+    title = f"{ranking.suite}, {ranking.task}: heads on the same {counted(ranking.cells, 'cell')} ({cells})"
+    return Table(_HEAD_COLUMNS, rows, title, ["Means over the cells. 95% intervals; = can't be told apart."])
 
 
 def readme(rankings: Sequence[Ranking]) -> str:

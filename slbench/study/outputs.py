@@ -8,7 +8,7 @@ import cloudpickle
 
 from slbench.errors import InputError
 from slbench.files import replacing
-from slbench.report.exports import no_formula
+from slbench.report.output import no_formula
 from slbench.study.plan import check_savable
 from slbench.study.report import Report
 from slbench.study.study import Study

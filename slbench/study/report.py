@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from slbench.bundle.answer import Answer, Result
 from slbench.bundle.files import Bundle
+from slbench.bundle.scoring import Answer, Result
 from slbench.data.new_rows import class_values
 from slbench.engine.cell import CellRun
 from slbench.errors import InputError
@@ -127,6 +127,6 @@ class Report:
         return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
     def _repr_html_(self) -> str:
-        from slbench.report.notebook import to_html
+        from slbench.report.output import to_html
 
         return to_html(run_tables(self.answers), run_sentences(self.answers))

@@ -6,8 +6,8 @@ from itertools import groupby
 from typing import Any
 
 from slbench.board.board import Board
-from slbench.bundle.answer import CurvePoint, Result, answer
 from slbench.bundle.files import Bundle
+from slbench.bundle.scoring import CurvePoint, Result, answer
 from slbench.cache import Cache, size_limit
 from slbench.engine.cell import CellRun
 from slbench.engine.execute import Workload

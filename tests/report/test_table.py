@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 from rich.console import Console
 
-from slbench.report.exports import export
+from slbench.report.output import export
 from slbench.report.table import Bounded, Column, Spread, Table, printable
 from slbench.report.terminal import draw
 

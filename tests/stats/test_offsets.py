@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 
 from slbench.stats.metrics import score
-from slbench.stats.offsets import offset_scale, tune_offsets
+from slbench.stats.probabilities import offset_scale, tune_offsets
 
 METRICS = ["balanced-accuracy", "macro-f1"]
 

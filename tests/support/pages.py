@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from slbench.bundle.answer import Result, answer
 from slbench.bundle.schema import Curve, StageRecord
+from slbench.bundle.scoring import Result, answer
 from slbench.registry import Rules
 
 FIGURES = {

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from slbench.board.rows import protocol_in_effect
-from slbench.bundle.answer import Answer, Result
 from slbench.bundle.files import Bundle
 from slbench.bundle.layout import write_text
+from slbench.bundle.scoring import Answer, Result
 from slbench.report.run import run_sentences, run_tables
-from slbench.report.site import assets, plots
-from slbench.report.site.details import details
+from slbench.report.site import plots
 from slbench.report.site.plots import Plot, Subject
-from slbench.report.site.render import metric_label, render
+from slbench.report.site.render import metric_label, plot_script, policy, render, style
 
 
 def write_run_page(
@@ -27,12 +26,12 @@ def write_run_page(
         )
         for manifest in manifests
     ]
-    script = assets.plot_script()
+    script = plot_script()
     page = render(
         "run.html",
-        style=assets.style(),
+        style=style(),
         script=script,
-        policy=assets.policy(script),
+        policy=policy(script),
         manifest=manifests[0],
         protocol=protocol_in_effect(manifests[0]),
         packages={name: version for manifest in manifests for name, version in manifest.packages.items()},
@@ -43,7 +42,7 @@ def write_run_page(
         notes=notes,
         tables=sorted(run_tables(answers), key=lambda table: table.columns[-1].key != "verdict"),
         plots=[*_comparisons(subjects), *(plot for result in results for plot in _learning_curve(result))],
-        subjects=[(subject, [details(cell) for cell in subject.cells]) for subject in subjects],
+        subjects=[(subject, [plots.details(cell) for cell in subject.cells]) for subject in subjects],
     )
     write_text(path, page)
 

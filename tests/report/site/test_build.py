@@ -9,7 +9,7 @@ import pytest
 from slbench.board import board as boards
 from slbench.board.board import add_submission
 from slbench.board.standings import read_leaderboard
-from slbench.report.site import assets
+from slbench.report.site.render import plot_script
 from support.bundles import command, edit, make_board, make_bundle
 
 RAW, S3M = make_bundle("raw"), make_bundle("s3m", (0.88, 0.9))
@@ -105,5 +105,5 @@ def test_the_public_snapshot_alone_and_beside_an_entry_of_the_same_name(build, t
 def test_the_plotting_library_is_bundled_once(monkeypatch):
     bundled = []
     monkeypatch.setattr("vl_convert.javascript_bundle", lambda entry: bundled.append(entry) or "vega();")
-    assert all("vega();" in assets.plot_script.__wrapped__() for _ in range(2))
+    assert all("vega();" in plot_script.__wrapped__() for _ in range(2))
     assert len(bundled) == 1

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from slbench import InputError
-from slbench.report.site import folder
-from slbench.report.site.folder import LEDGER, write_folder
+from slbench.report.site import build
+from slbench.report.site.build import LEDGER, write_folder
 
 
 def contents(out):
@@ -51,7 +51,7 @@ def test_nothing_outside_the_folder_is_touched(tmp_path):
 
 def test_an_interrupted_build_can_be_run_again(tmp_path, monkeypatch):
     write_folder(tmp_path, {"a": "1", "b": "1"})
-    write = folder.write_text
+    write = build.write_text
 
     def interrupted(path, text):
         if path.name == "b":
@@ -59,7 +59,7 @@ def test_an_interrupted_build_can_be_run_again(tmp_path, monkeypatch):
         write(path, text)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(folder, "write_text", interrupted)
+        patch.setattr(build, "write_text", interrupted)
         write_folder(tmp_path, {"a": "2", "new": "2", "b": "2"})
     write_folder(tmp_path, {"a": "3", "b": "3"})
     assert contents(tmp_path) == {"a": "3", "b": "3"}

@@ -1,8 +1,7 @@
 from dataclasses import replace
 
-from slbench.bundle.answer import CurvePoint
 from slbench.bundle.schema import HeadResult
-from slbench.bundle.scoring import score_cell
+from slbench.bundle.scoring import CurvePoint, score_cell
 from slbench.registry import Rules
 from slbench.report.run import run_sentences
 from slbench.report.site.run_page import write_run_page
