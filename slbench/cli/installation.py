@@ -10,7 +10,8 @@ from slbench.cli import options
 from slbench.errors import InputError, unknown
 from slbench.plugin.discovery import installed
 from slbench.report.output import note, print_tables
-from slbench.report.table import Column, Table, counted, printable
+from slbench.report.table import Header, Table, printable
+from slbench.wording import counted
 
 LISTS = ("representations", "heads", "datasets", "suites", "protocols", "plugins")
 TEMPLATES = ("representation", "tokens", "head", "dataset")
@@ -51,7 +52,7 @@ def _table(kind: str, board: str | None) -> Table:
         items = [entry.component for entry in installed().entries[kind.removesuffix("s")].values()]
     fields = _FIELDS[kind]
     rows = [[field(item) for field in fields.values()] for item in items]
-    return Table([Column(name) for name in fields], rows, kind.capitalize())
+    return Table([Header(name) for name in fields], rows, kind.capitalize())
 
 
 def _provides(plugin: Any) -> str:

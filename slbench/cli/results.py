@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from slbench.cli import options
 from slbench.errors import InputError, unknown
 from slbench.report.output import note, print_tables
-from slbench.report.table import Column, Table, counted
+from slbench.report.table import Header, Table
+from slbench.wording import counted
 
 if TYPE_CHECKING:
     from slbench.board.board import Board
@@ -198,7 +199,7 @@ def sql(args: Namespace) -> int:
     notes = [f"The first {TOP_ROWS} rows. --format csv gives all."] if len(kept) < len(rows) else []
     # A join repeats names, and an export needs a key for each column.
     keys = [f"{name}:{at}" if name in names[:at] else name for at, name in enumerate(names)]
-    columns = [Column(key, number=".6g") for key in keys]
+    columns = [Header(key, number=".6g") for key in keys]
     print_tables([Table(columns, [[*map(_plain, row)] for row in kept], notes=notes)], args.format)
     return 0
 

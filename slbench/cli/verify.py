@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from slbench.cli import options
 from slbench.errors import InputError
 from slbench.report.output import note
-from slbench.report.table import counted, printable
+from slbench.report.table import printable
+from slbench.wording import counted
 
 if TYPE_CHECKING:
     from slbench.board.board import Board

@@ -10,7 +10,7 @@ from slbench.board.rows import protocol_in_effect
 from slbench.bundle.schema import Cell, Curve, Figure, Manifest, Search
 from slbench.bundle.verification import encoders
 from slbench.registry import Rules
-from slbench.report.table import Bounded, Column, Spread, Table, Value, bounded
+from slbench.report.table import Bounded, Header, Spread, Table, Value, bounded
 
 _FIGURES_SHOWN = 8
 
@@ -39,19 +39,19 @@ def about_table(manifest: Manifest, name: str, state: str) -> Table:
         "replay": replay_command(manifest),
     }
     rows = [(key, value) for key, value in facts.items() if value]
-    return Table([Column("fact", "entry"), Column("value", manifest.representation)], rows)
+    return Table([Header("fact", "entry"), Header("value", manifest.representation)], rows)
 
 
 def cells_table(cells: list[Cell]) -> Table:
     columns = [
-        Column("dataset"),
-        Column("rows", drop=3),
-        Column("width", drop=2),
-        Column("metric", drop=1),
-        Column("linear"),
-        Column("nonlinear"),
-        Column("delta", "Δ"),
-        Column("verdict"),
+        Header("dataset"),
+        Header("rows", drop=3),
+        Header("width", drop=2),
+        Header("metric", drop=1),
+        Header("linear"),
+        Header("nonlinear"),
+        Header("delta", "Δ"),
+        Header("verdict"),
     ]
     rows = [
         (
@@ -80,7 +80,7 @@ def means_table(cells: list[Cell]) -> Table:
         if name in heads
     }
     notes = ["--dataset NAME shows fold scores, chosen candidates and diagnostics."]
-    return Table([Column("dataset"), *map(Column, heads)], rows, "Mean score of each head", notes, best)
+    return Table([Header("dataset"), *map(Header, heads)], rows, "Mean score of each head", notes, best)
 
 
 def fold_count(cells: list[Cell]) -> int:
@@ -91,10 +91,10 @@ def fold_count(cells: list[Cell]) -> int:
 def folds_table(cells: list[Cell]) -> Table:
     folds = fold_count(cells)
     columns = [
-        *(Column(key, data_only=True) for key in ("dataset", "metric")),
-        *(Column("head"), Column("kind", drop=1), Column("extra", data_only=True), Column("mean")),
-        *(Column(f"fold_{fold}", f"fold {fold}") for fold in range(folds)),
-        *(Column("seconds", number=",.1f", drop=2), Column("error", data_only=True)),
+        *(Header(key, data_only=True) for key in ("dataset", "metric")),
+        *(Header("head"), Header("kind", drop=1), Header("extra", data_only=True), Header("mean")),
+        *(Header(f"fold_{fold}", f"fold {fold}") for fold in range(folds)),
+        *(Header("seconds", number=",.1f", drop=2), Header("error", data_only=True)),
     ]
     rows = [
         (
@@ -112,12 +112,12 @@ def folds_table(cells: list[Cell]) -> Table:
 def chosen_table(cell: Cell) -> Table:
     searches = {"representation": cell.search} | {name: head.search for name, head in cell.heads.items()}
     chosen = [(name, _chosen(s)) for name, s in searches.items() if s and len(s.candidates) > 1]
-    return Table([Column("tuned"), Column("chosen", "chosen, and in how many folds")], chosen)
+    return Table([Header("tuned"), Header("chosen", "chosen, and in how many folds")], chosen)
 
 
 def detail_tables(cell: Cell) -> list[Table]:
     figures = [(name, _figure(figure)) for name, figure in cell.diagnostics.items()]
-    diagnostics = Table([Column("diagnostic"), Column("value", "in the first fold", number=".4g")], figures)
+    diagnostics = Table([Header("diagnostic"), Header("value", "in the first fold", number=".4g")], figures)
     return [table for table in (folds_table([cell]), chosen_table(cell), diagnostics) if table.rows]
 
 
@@ -138,7 +138,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     ]:
         notes.append(f"Not from the board: {', '.join(runs)}.")
     scores = Table(
-        [Column("dataset"), *map(Column, names)],
+        [Header("dataset"), *map(Header, names)],
         [[dataset or MEAN, *(Spread(f.score, f.sd) for f in row)] for dataset, row in figures.items()],
         f"{prefix} {comparison.side} score, mean ± SD over folds",
         notes,
@@ -151,7 +151,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     )
     others = range(1, len(names))
     differences = Table(
-        [Column("dataset"), *(Column(names[at], number="+.3f") for at in others)],
+        [Header("dataset"), *(Header(names[at], number="+.3f") for at in others)],
         [
             [dataset or MEAN, *(Bounded(row[at].difference, row[at].low, row[at].high) for at in others)]
             for dataset, row in figures.items()
@@ -182,7 +182,7 @@ def comparison_records(comparison: Comparison) -> Table:
         for dataset, row in comparison.figures.items()
         for at, (name, figure) in enumerate(zip(comparison.names, row, strict=True))
     ]
-    return Table([Column(key) for key in keys], rows)
+    return Table([Header(key) for key in keys], rows)
 
 
 def _chosen(search: Search) -> str:

@@ -11,7 +11,8 @@ from slbench.board.standings import Problem, Ranking, Standing, read_leaderboard
 from slbench.board.store import PUBLIC
 from slbench.registry import Suite
 from slbench.report.output import export, note, print_tables
-from slbench.report.table import Bounded, Column, Table, Value, bounded, counted
+from slbench.report.table import Bounded, Header, Table, Value, bounded
+from slbench.wording import counted
 
 _NEIGHBOURS = 2
 _LEADERS = 5
@@ -47,16 +48,16 @@ HEAD_SORTS: dict[str, Callable[[HeadStanding], float | str]] = {
 }
 
 _HEAD_COLUMNS = (
-    *(Column(key, data_only=True) for key in ("suite", "task", "cells", "rank", "tied")),
-    Column("#", display_only=True),
-    Column("head"),
-    Column("kind", display_only=True),
-    Column("kind", data_only=True),
-    Column("extra", data_only=True),
-    Column("score"),
-    Column("behind", "behind first"),
-    Column("wins", number=".0%", drop=1),
-    Column("seconds", "cost (s)", number=",.1f", drop=2),
+    *(Header(key, data_only=True) for key in ("suite", "task", "cells", "rank", "tied")),
+    Header("#", display_only=True),
+    Header("head"),
+    Header("kind", display_only=True),
+    Header("kind", data_only=True),
+    Header("extra", data_only=True),
+    Header("score"),
+    Header("behind", "behind first"),
+    Header("wins", number=".0%", drop=1),
+    Header("seconds", "cost (s)", number=",.1f", drop=2),
 )
 
 
@@ -67,36 +68,36 @@ def ranking_table(ranking: Ranking, standings: Sequence[Standing] | None = None)
     def unfilled(field: str) -> bool:
         return all(getattr(standing, field) is None for standing in ranking.standings)
 
-    columns: list[tuple[Column, Callable[[Standing], Value]]] = [
-        (Column("suite", data_only=True), lambda s: ranking.suite),
-        (Column("dataset", data_only=True), lambda s: ranking.dataset),
-        (Column("#", display_only=True), lambda s: place(s.rank, s.tied)),
-        (Column("rank", data_only=True), lambda s: s.rank),
-        (Column("tied", data_only=True), lambda s: s.tied),
-        (Column("entry", display_only=True), _label),
-        (Column("entry", data_only=True), lambda s: s.entry),
-        (Column("representation", data_only=True), lambda s: s.representation),
-        (Column("", display_only=True), lambda s: "".join(m for m, (_, has) in _MARKS.items() if has(s))),
+    columns: list[tuple[Header, Callable[[Standing], Value]]] = [
+        (Header("suite", data_only=True), lambda s: ranking.suite),
+        (Header("dataset", data_only=True), lambda s: ranking.dataset),
+        (Header("#", display_only=True), lambda s: place(s.rank, s.tied)),
+        (Header("rank", data_only=True), lambda s: s.rank),
+        (Header("tied", data_only=True), lambda s: s.tied),
+        (Header("entry", display_only=True), _label),
+        (Header("entry", data_only=True), lambda s: s.entry),
+        (Header("representation", data_only=True), lambda s: s.representation),
+        (Header("", display_only=True), lambda s: "".join(m for m, (_, has) in _MARKS.items() if has(s))),
         (
-            Column("shortfall", data_only=unfilled("shortfall")),
+            Header("shortfall", data_only=unfilled("shortfall")),
             lambda s: bounded(s.shortfall, s.shortfall_low, s.shortfall_high),
         ),
-        (Column("linear"), lambda s: s.linear),
-        (Column("nonlinear", data_only=True), lambda s: s.nonlinear),
+        (Header("linear"), lambda s: s.linear),
+        (Header("nonlinear", data_only=True), lambda s: s.nonlinear),
         (
-            Column("delta", "Δ", data_only=unfilled("delta")),
+            Header("delta", "Δ", data_only=unfilled("delta")),
             lambda s: bounded(s.delta, s.delta_low, s.delta_high),
         ),
-        (Column("verdict", drop=1, data_only=unfilled("verdict")), lambda s: s.verdict),
-        (Column("closed", number=".0%", drop=2, data_only=unfilled("closed")), lambda s: s.closed),
-        (Column("width", drop=3), lambda s: s.width),
-        (Column("seconds", "cost (s)", number=",.1f", drop=4), lambda s: s.seconds),
-        (Column("encoder", drop=5, data_only=unfilled("encoder")), lambda s: s.encoder),
-        (Column("state", drop=6), lambda s: s.state),
-        (Column("reference", data_only=True), lambda s: bool(s.reference)),
-        *((Column(field, data_only=True), attrgetter(field)) for field in _EXPORTED),
-        (Column("protocol", data_only=True), lambda s: ranking.protocol),
-        (Column("conditions", data_only=True), lambda s: ranking.conditions),
+        (Header("verdict", drop=1, data_only=unfilled("verdict")), lambda s: s.verdict),
+        (Header("closed", number=".0%", drop=2, data_only=unfilled("closed")), lambda s: s.closed),
+        (Header("width", drop=3), lambda s: s.width),
+        (Header("seconds", "cost (s)", number=",.1f", drop=4), lambda s: s.seconds),
+        (Header("encoder", drop=5, data_only=unfilled("encoder")), lambda s: s.encoder),
+        (Header("state", drop=6), lambda s: s.state),
+        (Header("reference", data_only=True), lambda s: bool(s.reference)),
+        *((Header(field, data_only=True), attrgetter(field)) for field in _EXPORTED),
+        (Header("protocol", data_only=True), lambda s: ranking.protocol),
+        (Header("conditions", data_only=True), lambda s: ranking.conditions),
     ]
     rows = [[value(standing) for _, value in columns] for standing in standings]
     return Table([column for column, _ in columns], rows, title(ranking), _notes(ranking, standings))

@@ -5,13 +5,13 @@ from statistics import stdev
 
 from slbench.bundle.schema import HeadResult
 from slbench.bundle.scoring import Answer, Pick, Result
-from slbench.report.table import Bounded, Column, Spread, Table, Value, bounded
+from slbench.report.table import Bounded, Header, Spread, Table, Value, bounded
 from slbench.stats.metrics import METRICS
 from slbench.stats.summary import Summary
 from slbench.wording import in_words
 
 _CLASSES_SHOWN = 10
-_GAP = [Column("linear"), Column("nonlinear"), Column("delta", "Δ [95% interval]", number="+.3f")]
+_GAP = [Header("linear"), Header("nonlinear"), Header("delta", "Δ [95% interval]", number="+.3f")]
 
 
 def run_tables(answers: Sequence[Answer]) -> list[Table]:
@@ -56,7 +56,7 @@ def _heads(results: Sequence[Result]) -> Table:
         if head.error and head.extra
     ]
     notes += [f"{r.representation} chose {_chosen(r)}." for r in results if r.cell.search]
-    columns = [Column("head"), Column("kind", drop=1), *(Column(r.representation) for r in results)]
+    columns = [Header("head"), Header("kind", drop=1), *(Header(r.representation) for r in results)]
     dataset = f"{cell.dataset} (synthetic)" if cell.synthetic else cell.dataset
     folds = in_words(len(results[0].predictions.tested_folds))
     title = f"{dataset}, {cell.rows:,} rows: {METRICS[cell.metric].label}, mean ± SD of {folds} folds"
@@ -91,14 +91,14 @@ def _recall(answer: Answer) -> Table:
         notes.append(f"The {_CLASSES_SHOWN} hardest of {len(classes)} classes; --json has them all.")
         classes = sorted(classes, key=lambda name: max(r[name] for r in recalls.values()))[:_CLASSES_SHOWN]
     rows: list[list[Value]] = [[name, *(recall[name] for recall in recalls.values())] for name in classes]
-    return Table([Column("class"), *map(Column, recalls)], rows, f"Recall on {result.representation}", notes)
+    return Table([Header("class"), *map(Header, recalls)], rows, f"Recall on {result.representation}", notes)
 
 
 def _curve(result: Result) -> Table:
     rows = [[point.rows, *_gap(point.summary)] for point in result.curve]
     title = f"{result.representation} on {result.cell.dataset}, with fewer labels"
     return Table(
-        [Column("labelled", "labelled rows"), *_GAP],
+        [Header("labelled", "labelled rows"), *_GAP],
         rows,
         title,
         list(filter(None, [curve_sentence(result)])),
@@ -116,8 +116,8 @@ def _differences(answers: Sequence[Answer]) -> Table:
         return Table([], [])
     titles = {"linear": "best linear head", "any": "best of all heads"}
     sides = [side for side in titles if any(side in own for own in found.values())]
-    columns = [Column("representation"), *[Column("dataset")] * several]
-    columns += [Column(side, titles[side], number="+.3f", drop=side == "any") for side in sides]
+    columns = [Header("representation"), *[Header("dataset")] * several]
+    columns += [Header(side, titles[side], number="+.3f", drop=side == "any") for side in sides]
     rows = [[*names, *(own.get(side) for side in sides)] for names, own in found.items()]
     baselines = dict.fromkeys(each.baseline for answer in answers for each in answer.differences)
     return Table(columns, rows, f"Paired difference from {' or '.join(baselines)} [95% interval]")
@@ -125,14 +125,14 @@ def _differences(answers: Sequence[Answer]) -> Table:
 
 def _gaps(results: Sequence[Result]) -> Table:
     rows = [[r.representation, *_gap(r.cell.summary), _verdict(r)] for r in results]
-    return Table([Column("representation"), *_GAP, Column("verdict")], rows)
+    return Table([Header("representation"), *_GAP, Header("verdict")], rows)
 
 
 def _suite(results: Sequence[Result], representation: str) -> Table:
     own = [result for result in results if result.representation == representation]
     rows = [[r.cell.dataset, r.cell.metric, *_gap(r.cell.summary), _verdict(r)] for r in own]
     synthetic = ", ".join(result.cell.dataset for result in own if result.cell.synthetic)
-    columns = [Column("dataset"), Column("metric", drop=1), *_GAP, Column("verdict")]
+    columns = [Header("dataset"), Header("metric", drop=1), *_GAP, Header("verdict")]
     return Table(columns, rows, representation, [f"Synthetic: {synthetic}."] if synthetic else [])
 
 

@@ -26,8 +26,10 @@ Value = str | int | float | bool | Spread | Bounded | None
 
 
 @dataclass(frozen=True)
-class Column:
-    """A column. CSV and JSON have every column, unrounded, with a field for each part of a Spread or Bounded.
+class Header:
+    """A column's name, and how and where it is shown.
+
+    CSV and JSON have every column, unrounded, with a field for each part of a Spread or Bounded.
 
     Attributes:
         key: Its name in CSV and JSON.
@@ -55,7 +57,7 @@ class Column:
 class Table:
     """Rows of values, one for each column. `bold` holds (row, column) positions; `notes` go underneath."""
 
-    columns: Sequence[Column]
+    columns: Sequence[Header]
     rows: Sequence[Sequence[Value]]
     title: str = ""
     notes: Sequence[str] = ()
@@ -110,11 +112,3 @@ def printable(text: str) -> str:
 
 def bounded(value: float | None, low: float | None, high: float | None) -> Bounded | None:
     return None if value is None or low is None or high is None else Bounded(value, low, high)
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    """
-    >>> counted(1, "head"), counted(1200, "entry", "entries")
-    ('1 head', '1,200 entries')
-    """
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

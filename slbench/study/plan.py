@@ -19,9 +19,9 @@ from slbench.errors import InputError
 from slbench.plugin.library import Library, blaming
 from slbench.plugin.nodes import Input, Stage, Step, steps, walk
 from slbench.plugin.resolving import Resolved, ResolvedHead, Setting, resolve, resolve_head
-from slbench.report.table import counted
 from slbench.study.options import Options
 from slbench.study.sources import Source
+from slbench.wording import counted
 
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2)
 _CURVE_LEAST_ROWS = 50

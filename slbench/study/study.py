@@ -15,12 +15,12 @@ from slbench.engine.plan import CellPlan
 from slbench.engine.progress import duration
 from slbench.errors import InputError
 from slbench.plugin.library import Library
-from slbench.report.table import counted
 from slbench.study.bundling import make_bundle, score_run
 from slbench.study.options import Options
 from slbench.study.plan import plan_cells, remarks
 from slbench.study.report import Report
 from slbench.study.sources import open_source
+from slbench.wording import counted
 
 Tell = Callable[[str], None]
 

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from slbench.report.output import export
-from slbench.report.table import Bounded, Column, Spread, Table, printable
+from slbench.report.table import Bounded, Header, Spread, Table, printable
 from slbench.report.terminal import draw
 
 FRAGMENTS = ["[bold]", "[/]", "\x1b[2J", "\u202e", "\n", ":smile:", "<b>", "&amp;", "![x](y)", "\\input", "a"]
@@ -21,18 +21,18 @@ texts = st.lists(st.sampled_from(FRAGMENTS + list("|*_`~$%#&{}^\\=+-@\"',é日 "
 
 SCORES = Table(
     [
-        Column("entry"),
-        Column("score"),
-        Column("delta", "Δ"),
-        Column("width", drop=1),
-        Column("id", data_only=True),
+        Header("entry"),
+        Header("score"),
+        Header("delta", "Δ"),
+        Header("width", drop=1),
+        Header("id", data_only=True),
     ],
     [["raw", Spread(0.86, 0.004), Bounded(0.04, -0.003, 0.05), 12, "r"], ["s3m", None, None, 3, "s"]],
 )
 
 
 def holding(text):
-    return Table([Column("name", text), Column("n")], [[text, -1.5]], title=text, notes=["Note: " + text])
+    return Table([Header("name", text), Header("n")], [[text, -1.5]], title=text, notes=["Note: " + text])
 
 
 def drawn(table, width):

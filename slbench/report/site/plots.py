@@ -13,8 +13,9 @@ from typing import Any
 from slbench.bundle.schema import Cell, Curve, Figure, HeadResult
 from slbench.report.entry import chosen_table, folds_table
 from slbench.report.site.render import metric_label
-from slbench.report.table import Table, counted, printable
+from slbench.report.table import Table, printable
 from slbench.stats.summary import Verdict
+from slbench.wording import counted
 
 DRAW_DIGITS = 6  # fold scores that agree to this many decimals are a draw
 

@@ -17,9 +17,9 @@ from markupsafe import Markup
 
 from slbench.cache import Cache, make_key
 from slbench.report.leaderboard import is_shadowed, place
-from slbench.report.table import Table, Value, counted, printable, shown
+from slbench.report.table import Table, Value, printable, shown
 from slbench.stats.metrics import METRICS
-from slbench.wording import in_words
+from slbench.wording import counted, in_words
 
 VERDICTS = {
     "linear-suffices": "The whole interval of Δ is below the margin.",
