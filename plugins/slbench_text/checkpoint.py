@@ -53,8 +53,10 @@ class Checkpoint:
         """How many tokens it has room for."""
         config = self.config
         positions = config.get("max_position_embeddings") or config.get("n_positions") or 0
+        if positions <= 0:
+            return None
         # RoBERTa, MPNet and their kin number positions from after their padding index, which is 1.
-        return positions - 2 * (config.get("pad_token_id") == 1) if positions > 0 else None
+        return positions - 2 if config.get("pad_token_id") == 1 else positions
 
     @property
     def max_seq_length(self) -> int | None:

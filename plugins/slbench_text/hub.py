@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -104,17 +105,14 @@ def _cached(repository: str, revision: str | None) -> Path | None:
 
 
 def _download(repository: str, revision: str | None) -> Path:
-    from huggingface_hub import errors, hf_hub_download, list_repo_files
+    from huggingface_hub import errors, hf_hub_download, list_repo_files, snapshot_download
 
-    names = list_repo_files(repository, revision=revision)
+    names = needed_files(list_repo_files(repository, revision=revision))
     if not {"modules.json", "config.json"} & set(names):
         raise slbench.InputError(f'"{repository}" is not a sentence-transformers model: it has no config.')
-    try:
-        # Asking also makes the cache remember that a plain transformer has no such file.
-        first = hf_hub_download(repository, "modules.json", revision=revision)
-    except errors.EntryNotFoundError:
-        first = hf_hub_download(repository, "config.json", revision=revision)
-    folder = Path(first).parent
-    for name in needed_files(names):
-        hf_hub_download(repository, name, revision=folder.name)
-    return folder
+    commit = Path(snapshot_download(repository, revision=revision, allow_patterns=names[:-1])).name
+    if "modules.json" not in names:
+        with suppress(errors.EntryNotFoundError):  # asking makes the cache record that there is none
+            hf_hub_download(repository, "modules.json", revision=commit)
+    # The weights come last, so that `_cached` never takes an interrupted download for a whole one.
+    return Path(snapshot_download(repository, revision=commit, allow_patterns=names))

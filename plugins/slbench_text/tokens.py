@@ -3,27 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Protocol
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 import slbench
 from slbench_text.checkpoint import Checkpoint, locate
-from slbench_text.plain_bert import plain_bert
-from slbench_text.ragged import TokenArray, with_sentence
+from slbench_text.ragged import TokenArray
 from slbench_text.stage import Stage, require_count
 from slbench_text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from slbench_text.encoder import Encoder
 
 PRECISIONS = ("float32", "bfloat16")
 MOST_TOKENS = 131_072
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Shares of the average text that are unknown tokens.
 WORTH_A_REMARK, MOSTLY = 0.05, 0.5
-
-
-class Encoder(Protocol):
-    def encode(self, texts: list[str], prompt: str, max_length: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each text's valid tokens and its sentence embedding, in float32."""
 
 
 @dataclass
@@ -43,7 +38,7 @@ class Tokens(Stage):
     max_length: int = 128
     precision: str = "float32"
     device: str | None = "cpu"
-    # Not a parameter. A stage saved by 0.2.0 lacks its own, and reads as far as it did when its head was fitted.
+    # Not a parameter. New stages set it; one saved by 0.2.0 stays False, and so cuts texts where it always did.
     heeds_max_seq_length = False
 
     def __post_init__(self) -> None:
@@ -97,7 +92,7 @@ class Tokens(Stage):
     def transform(self, X: Sequence[str]) -> list[TokenArray]:
         checkpoint, prompt, max_length = self._resolve()
         encoder = load_encoder(checkpoint, self.precision, self.device or "cpu")
-        return [with_sentence(*pair) for pair in encoder.encode(list(X), prompt, max_length)]
+        return encoder.encode(list(X), prompt, max_length)
 
     def _resolve(self) -> tuple[Checkpoint, str, int]:
         checkpoint = locate(str(self.model), None if self.revision is None else str(self.revision))
@@ -110,12 +105,8 @@ class Tokens(Stage):
 
 
 @lru_cache(maxsize=2)
-def load_encoder(checkpoint: Checkpoint, precision: str, device: str) -> Encoder:
-    """The packed forward pass where it is sure to agree, and sentence-transformers elsewhere."""
-    if device == "cpu" and (bert := plain_bert(checkpoint.folder)):
-        from slbench_text.packed import PackedEncoder
+def load_encoder(checkpoint: Checkpoint, precision: str, device: str) -> "Encoder":
+    # The import takes seconds, which a run that finds its tokens in the cache should not pay.
+    from slbench_text.encoder import Encoder
 
-        return PackedEncoder(bert, precision)
-    from slbench_text.encoder import GeneralEncoder
-
-    return GeneralEncoder(checkpoint, precision, device)
+    return Encoder(checkpoint, precision, device)

@@ -53,7 +53,12 @@ def hub(tmp_path, monkeypatch):
                 site.replies[f"/lab/e5-tiny/resolve/{revision}/{name}"] = Reply(
                     text.encode(), headers=headers
                 )
-        site.replies["/api/models/lab/e5-tiny/tree/main"] = Reply(json.dumps(tree).encode())
+        about = json.dumps(
+            {"id": "lab/e5-tiny", "sha": COMMIT, "siblings": [{"rfilename": n} for n in FILES]}
+        )
+        for revision in ("main", COMMIT):
+            site.replies[f"/api/models/lab/e5-tiny/tree/{revision}"] = Reply(json.dumps(tree).encode())
+            site.replies[f"/api/models/lab/e5-tiny/revision/{revision}"] = Reply(about.encode())
         yield site
 
 
@@ -69,6 +74,19 @@ def test_a_download_is_finished_after_an_interruption_and_then_not_repeated(hub,
     assert [file.read_text() for file in tmp_path.rglob("model.*") if "snapshots" in file.parts] == [
         "weights"
     ]
+    hub.requested.clear()
+    assert revision_of("lab/e5-tiny") == COMMIT
+    assert not hub.requested
+
+
+def test_a_plain_transformer_is_remembered_to_have_no_modules(hub):
+    for path, reply in hub.replies.items():
+        if "/tree/" in path:
+            kept = [file for file in json.loads(reply.body) if file["path"] != "modules.json"]
+            reply.body = json.dumps(kept).encode()
+        elif path.endswith("modules.json"):
+            reply.status, reply.headers["X-Error-Code"] = 404, "EntryNotFound"
+    assert revision_of("lab/e5-tiny") == COMMIT
     hub.requested.clear()
     assert revision_of("lab/e5-tiny") == COMMIT
     assert not hub.requested

@@ -1,4 +1,4 @@
-"""Both encoders, against `SentenceTransformer.encode`."""
+"""The encoder, against `SentenceTransformer.encode` and transformers' hidden states."""
 
 import json
 import subprocess
@@ -6,14 +6,13 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import slbench
 from slbench_text.checkpoint import locate
 from slbench_text.dct import Modes
-from slbench_text.plain_bert import plain_bert
 from slbench_text.pooling import Sentence
 from slbench_text.tokens import Tokens, load_encoder
 
@@ -30,6 +29,10 @@ TEXTS = [
 ]
 
 
+def encoder_of(folder):
+    return load_encoder(locate(str(folder), None), "float32", "cpu")
+
+
 def stock(model, max_length):
     from sentence_transformers import SentenceTransformer
 
@@ -38,8 +41,7 @@ def stock(model, max_length):
     return reference
 
 
-def assert_agrees(stage, route, max_length, prompt=None):
-    assert type(load_encoder(locate(str(stage.model), None), "float32", "cpu")).__name__ == route
+def assert_agrees(stage, max_length, prompt=None):
     texts = stage.transform(TEXTS)
     expected = stock(stage.model, max_length).encode(TEXTS, prompt=prompt, output_value=None, batch_size=1)
     sentences = np.array([output["sentence_embedding"].numpy() for output in expected])
@@ -51,36 +53,33 @@ def assert_agrees(stage, route, max_length, prompt=None):
 
 
 def test_the_default_model(downloaded):
-    assert_agrees(Tokens(downloaded()), "PackedEncoder", 128)
+    assert_agrees(Tokens(downloaded()), 128)
 
 
 def test_e5_gets_its_prefix(downloaded):
     model = downloaded("intfloat/e5-small-v2")
-    assert_agrees(Tokens(model, max_length=48), "PackedEncoder", 48, prompt="query: ")
+    assert_agrees(Tokens(model, max_length=48), 48, prompt="query: ")
     assert [Tokens(model, prompt=prompt).provenance()["prompt"] for prompt in (None, "")] == ["query: ", ""]
 
 
 @pytest.mark.parametrize(
-    ("settings", "route"),
+    "saved",
     [
-        ({"pooling": "mean"}, "PackedEncoder"),
-        ({"pooling": "cls"}, "PackedEncoder"),
-        ({"prompts": {"task": "say "}, "default_prompt_name": "task"}, "PackedEncoder"),
-        ({"pooling": "cls", "dense": True}, "GeneralEncoder"),
-        ({"pooling": ("max", "lasttoken")}, "GeneralEncoder"),
-        (
-            {"include_prompt": False, "prompts": {"task": "say "}, "default_prompt_name": "task"},
-            "GeneralEncoder",
-        ),
-        ({"truncate_dim": 4}, "GeneralEncoder"),
+        {"pooling": "mean"},
+        {"pooling": "cls"},
+        {"prompts": {"task": "say "}, "default_prompt_name": "task"},
+        {"pooling": "cls", "dense": True},
+        {"pooling": ("max", "lasttoken")},
+        {"include_prompt": False, "prompts": {"task": "say "}, "default_prompt_name": "task"},
+        {"truncate_dim": 4},
     ],
 )
-def test_a_folder_with_any_pooling(save_model, settings, route):
-    assert_agrees(Tokens(save_model(**settings)), route, 40)
+def test_a_folder_with_any_pooling(save_model, saved):
+    assert_agrees(Tokens(save_model(**saved)), 40)
 
 
 def test_a_plain_transformers_folder(small_bert):
-    assert_agrees(Tokens(small_bert, max_length=20), "GeneralEncoder", 20)
+    assert_agrees(Tokens(small_bert, max_length=20), 20)
 
 
 def test_a_static_model(small_bert, tmp_path):
@@ -97,24 +96,33 @@ def test_a_static_model(small_bert, tmp_path):
     assert_allclose(Sentence().transform(texts), model.encode(["dull", "", "abcd"]), atol=1e-6)
     assert_allclose(texts[0].mean(axis=0), texts[0].sentence, atol=1e-6)
     assert stage.review(["dull", "abcdef"])[0].startswith("1 of 2 texts")
+    with pytest.raises(slbench.InputError, match="has no layers"):
+        encoder_of(tmp_path).encode(["dull"], "", 4, layer=0)
 
 
-@pytest.mark.parametrize(
-    ("file", "change"),
-    [
-        ("config.json", {"hidden_act": "relu"}),
-        ("config.json", {"is_decoder": True}),
-        ("config.json", {"a_setting_from_next_year": 1}),
-        ("tokenizer_config.json", {"do_lower_case": False}),
-        ("tokenizer_config.json", {"truncation_side": "left"}),
-        ("sentence_bert_config.json", {"processing_kwargs": {"text": {"max_length": 9}}}),
-    ],
-)
-def test_a_setting_that_is_not_understood_takes_the_general_route(save_model, file, change):
-    folder = save_model()
-    assert plain_bert(folder)
-    (folder / file).write_text(json.dumps(json.loads((folder / file).read_text()) | change))
-    assert plain_bert(folder) is None
+@pytest.mark.parametrize("family", ["bert", "t5"])
+def test_any_layer_equals_the_hidden_state_of_transformers(family, small_bert, tmp_path):
+    from transformers import AutoModel, AutoTokenizer, T5Config, T5EncoderModel
+
+    tokenizer = AutoTokenizer.from_pretrained(small_bert)
+    if family == "bert":
+        network = AutoModel.from_pretrained(small_bert)
+    else:
+        sizes = {"d_model": 16, "d_kv": 8, "d_ff": 24, "num_layers": 2, "num_heads": 2}
+        network = T5EncoderModel(T5Config(vocab_size=len(tokenizer), **sizes))
+    network.eval().save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    inputs = [tokenizer("say " + text, truncation=True, max_length=20, return_tensors="pt") for text in TEXTS]
+    expected = [network(one["input_ids"], output_hidden_states=True).hidden_states for one in inputs]
+    encoder = encoder_of(tmp_path)
+    sentences = Sentence().transform(encoder.encode(TEXTS, "say ", 20))
+    for layer in (0, 1, 2, -1):
+        texts = encoder.encode(TEXTS, "say ", 20, layer)
+        for tokens, states in zip(texts, expected, strict=True):
+            assert_allclose(tokens, states[layer][0].detach(), atol=5e-5, rtol=0)
+        assert_allclose(Sentence().transform(texts), sentences, atol=1e-6)
+    with pytest.raises(slbench.InputError, match=r"has no layer 3\. Choose from 0 to 2"):
+        encoder.encode(TEXTS, "", 20, 3)
 
 
 def test_padding_never_reaches_the_spectrum(save_model):
@@ -132,34 +140,28 @@ def test_bfloat16_is_close_and_recorded(save_model, dense):
     assert half.provenance()["precision"] == "bfloat16"
 
 
-@given(st.lists(st.integers(1, 30)), st.integers(1, 60))
+@settings(deadline=None)
+@given(st.lists(st.integers(0, 30)), st.integers(1, 60))
 def test_batches_hold_each_text_once_within_the_budget(lengths, budget):
-    from slbench_text.packed import batches
+    from slbench_text.encoder import batches
 
     made = list(batches(lengths, budget))
     assert sorted(position for batch in made for position in batch) == list(range(len(lengths)))
-    assert all(len(batch) == 1 or sum(lengths[position] for position in batch) <= budget for batch in made)
+    assert all(len(batch) == 1 or len(batch) * max(lengths[at] for at in batch) <= budget for batch in made)
 
 
-def test_long_texts_go_through_either_encoder_within_its_budget(save_model, monkeypatch):
-    from slbench_text import encoder as general, packed
+def test_short_texts_are_not_padded_to_the_length_of_long_ones(save_model):
+    from slbench_text.encoder import TOKEN_BUDGET
 
-    texts, sizes = ["on and on " * 60] * 120, []
-    forward = packed.PackedEncoder.forward
-    monkeypatch.setattr(
-        packed.PackedEncoder,
-        "forward",
-        lambda self, ids: sizes.append(sum(map(len, ids))) or forward(self, ids),
-    )
-    Tokens(save_model()).transform(texts)
-    assert max(sizes) <= packed.TOKEN_BUDGET < sum(sizes) == 120 * 40
-
-    sizes.clear()
-    folder = save_model(dense=True, name="dense")
-    transformer = load_encoder(locate(str(folder), None), "float32", "cpu").model[0]
+    folder, sizes = save_model(), []
+    transformer = encoder_of(folder).model[0]
     transformer.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0]["input_ids"].numel()))
-    Tokens(folder).transform(texts)
-    assert max(sizes) <= general.TOKEN_BUDGET["cpu"] < sum(sizes) == 120 * 40
+    # The second text has more characters, and is one unknown token.
+    texts = Tokens(folder).transform(["on and on " * 10, "x" * 101] * 120)
+    assert [len(tokens) for tokens in texts] == [40, 3] * 120
+    assert max(sizes) <= TOKEN_BUDGET["cpu"]
+    assert 120 * 43 <= sum(sizes) < 1.1 * 120 * 43
+    assert Tokens(folder).transform([]) == []
 
 
 def test_review_counts_the_texts_that_are_cut(small_bert):
@@ -182,7 +184,7 @@ def test_a_folder_is_recorded_by_name_and_content(save_model, tmp_path):
     assert not np.allclose(Tokens(folder).transform(["ab"])[0].sentence, first)
 
 
-def test_the_default_model_needs_neither_the_network_nor_slow_imports(downloaded, monkeypatch):
+def test_the_default_model_works_offline_and_only_encoding_needs_slow_imports(downloaded, monkeypatch):
     downloaded()
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     script = """
@@ -192,10 +194,9 @@ from slbench_text.tokens import Tokens
 slow = {"torch", "sklearn", "scipy", "transformers", "sentence_transformers"}
 Tokens().provenance(), Tokens().review(["a"])
 print(*slow & set(sys.modules))
-Tokens().transform(["a"])
-print(*slow & set(sys.modules))
+print(Tokens().transform(["a"])[0].shape)
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).splitlines() == ["", "torch"]
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).splitlines() == ["", "(3, 384)"]
 
 
 @pytest.mark.parametrize(
@@ -257,15 +258,14 @@ def test_a_missing_pooler_and_an_extra_head_are_harmless(save_model, head):
     assert_allclose(Tokens(folder).transform(["ab"])[0], Tokens(whole).transform(["ab"])[0], atol=5e-5)
 
 
-@pytest.mark.parametrize("dense", [False, True])
 @pytest.mark.parametrize(
     ("file", "setting"),
     [("sentence_bert_config.json", "max_seq_length"), ("tokenizer_config.json", "model_max_length")],
 )
-def test_texts_are_cut_at_the_models_own_length(save_model, dense, file, setting):
+def test_texts_are_cut_at_the_models_own_length(save_model, file, setting):
     from sentence_transformers import SentenceTransformer
 
-    folder = save_model(dense=dense)
+    folder = save_model()
     (folder / file).write_text(json.dumps(json.loads((folder / file).read_text()) | {setting: 12}))
     stage = Tokens(folder)
     assert_allclose(
