@@ -26,9 +26,9 @@ from slbench.stats.metrics import Predictions
 MAX_MANIFEST_BYTES = 8 << 20
 MAX_BYTES = 512 << 20
 MAX_VALUES = 100_000_000
+MAX_FOOTER_BYTES = 32 << 20
 
 _INDEX = ("row", "fold", "unit")
-MAX_FOOTER_BYTES = 32 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +63,8 @@ def read_manifest(folder: Path) -> Manifest:
     if files[MANIFEST].stat().st_size > MAX_MANIFEST_BYTES:
         raise InputError(f"{MANIFEST} is over the limit of {MAX_MANIFEST_BYTES >> 20} MB.")
     manifest = parse_manifest(_content(folder / MANIFEST))
-    if strangers := files.keys() - {MANIFEST, *map(cell_file, range(len(manifest.cells)))}:
-        raise InputError(f'"{min(strangers)}" is no part of the bundle. Remove it.')
+    if unexpected := files.keys() - {MANIFEST, *map(cell_file, range(len(manifest.cells)))}:
+        raise InputError(f'"{min(unexpected)}" is no part of the bundle. Remove it.')
     return manifest
 
 
@@ -90,7 +90,8 @@ def parse_manifest(content: bytes | str) -> Manifest:
                 "Upgrade slbench."
             )
     place = ".".join(map(str, faults[0]["loc"]))
-    raise InputError(one_line(InputError(f"{MANIFEST}: {place}{': ' * bool(place)}{faults[0]['msg']}")))
+    message = f"{place}: {faults[0]['msg']}" if place else faults[0]["msg"]
+    raise InputError(one_line(InputError(f"{MANIFEST}: {message}")))
 
 
 def content_hash(folder: Path) -> str:

@@ -131,7 +131,7 @@ def answer(results: Sequence[Result], rules: Rules) -> Answer:
     """The results are of one dataset. They are compared with its reference, or else with the first."""
     complete = [result for result in results if result.cell.status == "complete"]
     reference = next((r for r in complete if r.representation == r.cell.reference), None)
-    judged = [replace(result, verdict=_verdict(result, reference, rules)) for result in results]
+    with_verdicts = [replace(result, verdict=_verdict(result, reference, rules)) for result in results]
     differences = [
         found
         for result in complete
@@ -145,10 +145,10 @@ def answer(results: Sequence[Result], rules: Rules) -> Answer:
         if head.mean is not None
     ]
     if not picks:
-        return Answer(judged, differences, None, None)
+        return Answer(with_verdicts, differences, None, None)
     best = max(picks, key=lambda pick: pick.score)
     near = [pick for pick in picks if pick.score >= best.score - rules.margin]
-    return Answer(judged, differences, best, min(near, key=lambda pick: pick.seconds))
+    return Answer(with_verdicts, differences, best, min(near, key=lambda pick: pick.seconds))
 
 
 def _verdict(result: Result, reference: Result | None, rules: Rules) -> Verdict | None:

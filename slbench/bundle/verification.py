@@ -46,16 +46,17 @@ def verify(folder: Path, suites: Mapping[str, Suite]) -> Verification:
         if (suite := suites.get(manifest.suite)) is None:
             raise InputError(f'The board has no suite "{manifest.suite}".')
         protocol = find_protocol(suite.protocol)
-        reasons = [*_misplaced(manifest, folder), *broken_rules(manifest, suite, protocol)]
+        reasons = [*_folder_faults(manifest, folder), *broken_rules(manifest, suite, protocol)]
         if reasons:
             return Verification(folder, reasons)
         # The bundle names this protocol, or it would have broken a rule.
         rules = protocol.rules
         bundle, draws = with_predictions(manifest, folder), {}
         for cell in manifest.cells:
-            if not (found := list(_unfounded(cell, bundle.predictions.get(cell.dataset), rules.folds))):
+            found = list(_prediction_faults(cell, bundle.predictions.get(cell.dataset), rules.folds))
+            if not found:
                 scored = score_cell(bundle.predictions[cell.dataset], cell.heads, cell.metric, rules)
-                found, draws[cell.dataset] = list(_miscounted(cell, scored)), scored.draws
+                found, draws[cell.dataset] = list(_score_faults(cell, scored)), scored.draws
             reasons += [f"{cell.dataset}: {reason}" for reason in found]
         if reasons:
             return Verification(folder, reasons)
@@ -64,14 +65,14 @@ def verify(folder: Path, suites: Mapping[str, Suite]) -> Verification:
         return Verification(folder, [one_line(error)])
 
 
-def _misplaced(manifest: Manifest, folder: Path) -> Iterator[str]:
+def _folder_faults(manifest: Manifest, folder: Path) -> Iterator[str]:
     """On a board the folder's name is the entry's, so it must not pose as another."""
     proper = (slug(manifest.suite or ""), slug(manifest.representation))
     if folder.parent.parent.name == "submissions" and folder.parts[-2:] != proper:
         yield f"It belongs in submissions/{'/'.join(proper)}."
 
 
-def _unfounded(cell: Cell, predictions: Predictions | None, folds: int) -> Iterator[str]:
+def _prediction_faults(cell: Cell, predictions: Predictions | None, folds: int) -> Iterator[str]:
     if predictions is None:
         yield "the predictions are missing."
         return
@@ -91,7 +92,7 @@ def _unfounded(cell: Cell, predictions: Predictions | None, folds: int) -> Itera
             yield f"head {name} predicts a class that no row has."
 
 
-def _miscounted(cell: Cell, scored: Scored) -> Iterator[str]:
+def _score_faults(cell: Cell, scored: Scored) -> Iterator[str]:
     for name, head in scored.heads.items():
         for part in ("mean", "folds"):
             yield from _differs(f"{name}'s {part}", getattr(cell.heads[name], part), getattr(head, part))
@@ -138,7 +139,7 @@ def broken_rules(manifest: Manifest, suite: Suite, protocol: Protocol) -> Iterat
         if (cell := cells.pop(member.name, None)) is None:
             yield f"{member.name}: the dataset is missing."
         else:
-            reasons = (*_data(cell, member, cap, protocol.rules.margin), *_heads(cell, protocol))
+            reasons = (*_data_faults(cell, member, cap, protocol.rules.margin), *_head_faults(cell, protocol))
             yield from (f"{member.name}: {reason}" for reason in reasons)
     yield from (f"{name}: the dataset is not in {suite.label}." for name in cells)
 
@@ -149,7 +150,7 @@ def encoders(manifest: Manifest) -> list[str]:
     return list(dict.fromkeys(str(s.provenance["model"]) for s in stages if s.provenance.get("model")))
 
 
-def _data(cell: Cell, member: Member, cap: int | None, margin: float) -> Iterator[str]:
+def _data_faults(cell: Cell, member: Member, cap: int | None, margin: float) -> Iterator[str]:
     if cell.status != "complete" or cell.error:
         yield "the cell is incomplete."
     if member.data_fingerprint not in (None, cell.data_fingerprint):
@@ -170,11 +171,11 @@ def _data(cell: Cell, member: Member, cap: int | None, margin: float) -> Iterato
         yield f"the margin is {cell.margin}, and a board's is {margin}."
 
 
-def _heads(cell: Cell, protocol: Protocol) -> Iterator[str]:
+def _head_faults(cell: Cell, protocol: Protocol) -> Iterator[str]:
     needed = protocol.heads(cell.task)
     yield from (f"head {name} is missing." for name in needed if name not in cell.heads)
     if cell.search:
-        yield from (f"the representation {reason}" for reason in _search(cell.search, protocol))
+        yield from (f"the representation {reason}" for reason in _search_faults(cell.search, protocol))
     for name, head in cell.heads.items():
         kind = "linear" if name in protocol.linear else "nonlinear"
         if head.extra and name in (*protocol.linear, *protocol.nonlinear):
@@ -189,12 +190,12 @@ def _heads(cell: Cell, protocol: Protocol) -> Iterator[str]:
         elif head.search is None:
             yield f"head {name} has no recorded trials."
         else:
-            yield from (f"head {name} {reason}" for reason in _search(head.search, protocol))
+            yield from (f"head {name} {reason}" for reason in _search_faults(head.search, protocol))
             if name in needed and candidates_fingerprint(head.search.candidates) != protocol.candidates[name]:
                 yield f"head {name} did not try the protocol's candidates."
 
 
-def _search(search: Search, protocol: Protocol) -> Iterator[str]:
+def _search_faults(search: Search, protocol: Protocol) -> Iterator[str]:
     budget, folds = protocol.budget, protocol.rules.folds
     if len(search.candidates) > budget:
         yield f"tried {len(search.candidates)} candidates, and the budget is {budget}."

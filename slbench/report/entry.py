@@ -14,8 +14,6 @@ from slbench.report.table import Bounded, Header, Spread, Table, Value, bounded
 
 _FIGURES_SHOWN = 8
 
-MEAN = "mean"
-
 
 def replay_command(manifest: Manifest) -> str | None:
     """The command that makes a submission again. A run's options, such as its file, are not in its bundle."""
@@ -139,7 +137,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
         notes.append(f"Not from the board: {', '.join(runs)}.")
     scores = Table(
         [Header("dataset"), *map(Header, names)],
-        [[dataset or MEAN, *(Spread(f.score, f.sd) for f in row)] for dataset, row in figures.items()],
+        [[dataset or "mean", *(Spread(f.score, f.sd) for f in row)] for dataset, row in figures.items()],
         f"{prefix} {comparison.side} score, mean ± SD over folds",
         notes,
         {
@@ -153,7 +151,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     differences = Table(
         [Header("dataset"), *(Header(names[at], number="+.3f") for at in others)],
         [
-            [dataset or MEAN, *(Bounded(row[at].difference, row[at].low, row[at].high) for at in others)]
+            [dataset or "mean", *(Bounded(row[at].difference, row[at].low, row[at].high) for at in others)]
             for dataset, row in figures.items()
         ],
         f"Paired difference from {names[0]}",
@@ -200,7 +198,9 @@ def _figure(figure: Figure) -> Value:
         items = [_brief(value) for value in figure]
     else:
         return figure
-    return ", ".join(items[:_FIGURES_SHOWN] + ["…"] * (len(items) > _FIGURES_SHOWN))
+    if len(items) > _FIGURES_SHOWN:
+        items = [*items[:_FIGURES_SHOWN], "…"]
+    return ", ".join(items)
 
 
 def _brief(value: object) -> str:

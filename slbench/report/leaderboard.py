@@ -123,7 +123,7 @@ def head_table(ranking: HeadRanking, sort: str = "score") -> Table:
     rows = [
         (
             *(ranking.suite, ranking.task, ranking.cells, s.rank, s.tied, place(s.rank, s.tied)),
-            *(s.head, s.kind + ", extra" * s.extra, s.kind, s.extra, s.score),
+            *(s.head, f"{s.kind}, extra" if s.extra else s.kind, s.kind, s.extra, s.score),
             None if s is ranking.standings[0] else Bounded(s.behind, s.behind_low, s.behind_high),
             *(s.wins, s.seconds),
         )
@@ -198,13 +198,14 @@ def is_shadowed(standing: Standing) -> bool:
 
 
 def _label(standing: Standing) -> str:
-    return f"{PUBLIC}/" * is_shadowed(standing) + standing.representation
+    return f"{PUBLIC}/{standing.representation}" if is_shadowed(standing) else standing.representation
 
 
 def _notes(ranking: Ranking, standings: Sequence[Standing]) -> list[str]:
     marks = [f"{mark} {meaning}" for mark, (meaning, has) in _MARKS.items() if any(map(has, standings))]
-    marks += ["= can't be told apart"] * any(standing.tied for standing in standings)
-    notes = [", ".join(marks) + "."] * bool(marks)
+    if any(standing.tied for standing in standings):
+        marks.append("= can't be told apart")
+    notes = [", ".join(marks) + "."] if marks else []
     if ranking.reference:
         notes.append(
             f"Shortfall: the best head on {_label(ranking.reference)} − the entry's best linear head."

@@ -12,7 +12,7 @@ from typing import Any
 
 from slbench.report.table import Bounded, Spread, Table, printable
 
-_SPELLINGS = (
+_LATEX_SPELLINGS = (
     {letter: "\\" + letter for letter in "&%$#_{}"}
     # Braced, since after \\ or a rule LaTeX takes [ and * for the start of an argument.
     | {letter: "{" + letter + "}" for letter in "[]*"}
@@ -22,9 +22,9 @@ _SPELLINGS = (
     | {"†": r"\dag{}", "↓": r"$\downarrow$", "✓": r"$\surd$"}
 )
 # The group is the first of a pair that a font would join, as it does -- into a dash.
-_SPECIAL = re.compile(rf"([-',])(?=\1)|[{re.escape(''.join(_SPELLINGS))}]")
+_LATEX_SPECIAL = re.compile(rf"([-',])(?=\1)|[{re.escape(''.join(_LATEX_SPELLINGS))}]")
 # pdfLaTeX stops at a character that no package has defined. Other engines never look this name up.
-_STAND_IN = (
+_LATEX_STAND_IN = (
     r"\ifcsname u8:\detokenize{%s}\endcsname\else\expandafter\def\csname u8:\detokenize{%s}\endcsname{%s}\fi"
 )
 
@@ -59,7 +59,8 @@ def records(table: Table) -> list[dict[str, Any]]:
 
 
 def to_html(tables: Sequence[Table], sentences: Sequence[str]) -> str:
-    body = "".join(map(_table, tables)) + "".join(f"<p>{escape(sentence)}</p>" for sentence in sentences)
+    """A fragment for notebooks."""
+    body = "".join(map(_html, tables)) + "".join(f"<p>{escape(sentence)}</p>" for sentence in sentences)
     # The classes keep MathJax away from a class or a file that has dollar signs in its name.
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
@@ -86,7 +87,9 @@ def latex_text(text: str) -> str:
     >>> print(latex_text(r"50% \input{x} --suite"))
     50\% \textbackslash{}input\{x\} -{}-suite
     """
-    return _SPECIAL.sub(lambda found: found[1] + "{}" if found[1] else _SPELLINGS[found[0]], printable(text))
+    return _LATEX_SPECIAL.sub(
+        lambda found: found[1] + "{}" if found[1] else _LATEX_SPELLINGS[found[0]], printable(text)
+    )
 
 
 def _fields(table: Table) -> dict[str, tuple[int, str]]:
@@ -112,15 +115,13 @@ def _csv(rows: list[dict[str, Any]], keys: list[str]) -> str:
     return text.getvalue()
 
 
-def _cells(table: Table, escape: Callable[[str], str], numeric: Callable[[str], str], bold: str) -> list:
+def _cells(table: Table, text: Callable[[str], str], numeric: Callable[[str], str], bold: str) -> list:
     """The headings, then the rows, escaped."""
     shown = table.displayed()
-    lines = [[escape(table.columns[at].heading) for at in shown]]
+    lines = [[text(table.columns[at].heading) for at in shown]]
     for row, values in enumerate(table.rows):
-        texts = {
-            at: (escape if isinstance(values[at], str) else numeric)(table.text(row, at)) for at in shown
-        }
-        lines.append([bold % text if (row, at) in table.bold else text for at, text in texts.items()])
+        texts = {at: (text if isinstance(values[at], str) else numeric)(table.text(row, at)) for at in shown}
+        lines.append([bold % cell if (row, at) in table.bold else cell for at, cell in texts.items()])
     return lines
 
 
@@ -133,27 +134,19 @@ def _markdown(table: Table) -> str:
 
 
 def _latex(table: Table) -> str:
-    cells = _cells(table, latex_text, latex_number, r"\textbf{%s}")
+    """For the booktabs package. The title and the notes become comments."""
+    cells = _cells(table, latex_text, lambda number: latex_text(number.replace("-", "−")), r"\textbf{%s}")
     alignment = "".join("r" if table.is_numeric(at) else "l" for at in table.displayed())
-    return tabular(cells, alignment, [table.title, *table.notes])
-
-
-def latex_number(text: str) -> str:
-    return latex_text(text.replace("-", "−"))
-
-
-def tabular(cells: Sequence[Sequence[str]], alignment: str, comments: Sequence[str]) -> str:
-    """`cells` are the headings and then the rows, already escaped."""
     headings, *rows = (" & ".join(line) + r" \\" for line in cells)
     body = [r"\toprule", headings, r"\midrule", *rows, r"\bottomrule"]
     lines = [rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"]
     if foreign := sorted({letter for line in body if not line.isascii() for letter in line if letter > "~"}):
-        stand_ins = [_STAND_IN % (letter, letter, f"{{[}}U+{ord(letter):04X}]") for letter in foreign]
+        stand_ins = [_LATEX_STAND_IN % (letter, letter, f"{{[}}U+{ord(letter):04X}]") for letter in foreign]
         lines = [r"\begingroup", *stand_ins, *lines[:-1], lines[-1] + r"\endgroup"]
-    return "\n".join([*(f"% {latex_text(line)}" for line in comments if line), *lines, ""])
+    return "\n".join([*(f"% {latex_text(line)}" for line in (table.title, *table.notes) if line), *lines, ""])
 
 
-def _table(table: Table) -> str:
+def _html(table: Table) -> str:
     def cell(tag: str, position: int, text: str) -> str:
         side = "right" if table.is_numeric(position) else "left"
         return f'<{tag} style="text-align:{side}">{text}</{tag}>'

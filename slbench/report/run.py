@@ -29,9 +29,9 @@ def run_tables(answers: Sequence[Answer]) -> list[Table]:
 def run_sentences(answers: Sequence[Answer]) -> list[str]:
     """What follows the tables. A suite's verdicts are in its table, so only its failures are spelled out."""
     if len(answers) == 1:
-        return sentences(answers[0])
+        return _sentences(answers[0])
     unfinished = [r for answer in answers for r in answer.results if r.cell.status != "complete"]
-    return [f"{result.cell.dataset}: {verdict_sentence(result)}" for result in unfinished]
+    return [f"{result.cell.dataset}: {_verdict_sentence(result)}" for result in unfinished]
 
 
 def _heads(results: Sequence[Result]) -> Table:
@@ -101,7 +101,7 @@ def _curve(result: Result) -> Table:
         [Header("labelled", "labelled rows"), *_GAP],
         rows,
         title,
-        list(filter(None, [curve_sentence(result)])),
+        list(filter(None, [_curve_sentence(result)])),
     )
 
 
@@ -116,8 +116,8 @@ def _differences(answers: Sequence[Answer]) -> Table:
         return Table([], [])
     titles = {"linear": "best linear head", "any": "best of all heads"}
     sides = [side for side in titles if any(side in own for own in found.values())]
-    columns = [Header("representation"), *[Header("dataset")] * several]
-    columns += [Header(side, titles[side], number="+.3f", drop=side == "any") for side in sides]
+    columns = [Header("representation"), Header("dataset")] if several else [Header("representation")]
+    columns += [Header(side, titles[side], number="+.3f", drop=1 if side == "any" else 0) for side in sides]
     rows = [[*names, *(own.get(side) for side in sides)] for names, own in found.items()]
     baselines = dict.fromkeys(each.baseline for answer in answers for each in answer.differences)
     return Table(columns, rows, f"Paired difference from {' or '.join(baselines)} [95% interval]")
@@ -144,15 +144,15 @@ def _verdict(result: Result) -> Value:
     return result.verdict or (None if result.cell.status == "complete" else "incomplete")
 
 
-def sentences(answer: Answer) -> list[str]:
+def _sentences(answer: Answer) -> list[str]:
     """The pipeline to use, one sentence for each representation, and any reason to doubt them."""
     worth_using = any(result.verdict != "no-signal" for result in answer.results)
     picks = [_picks(answer.best, answer.cheapest)] if answer.best and answer.cheapest and worth_using else []
     cautions = [f"Caution. {caution}." for caution in answer.cautions]
-    return [*picks, *map(verdict_sentence, answer.results), *cautions]
+    return [*picks, *map(_verdict_sentence, answer.results), *cautions]
 
 
-def verdict_sentence(result: Result) -> str:
+def _verdict_sentence(result: Result) -> str:
     cell, summary, name = result.cell, result.cell.summary, result.representation
     metric = METRICS[cell.metric].label
     if cell.error:
@@ -187,7 +187,7 @@ def verdict_sentence(result: Result) -> str:
     )
 
 
-def curve_sentence(result: Result) -> str:
+def _curve_sentence(result: Result) -> str:
     """Whether more labels look likely to change the answer, from the last doubling."""
     before, now = result.curve[-2].summary, result.curve[-1].summary
     if before.delta is None or now.delta is None or now.interval is None:

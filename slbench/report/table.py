@@ -71,14 +71,16 @@ class Table:
         return not any(isinstance(row[position], (str, bool)) for row in self.rows)
 
     def text(self, row: int, position: int) -> str:
-        return shown(self.rows[row][position], self.columns[position].number)
+        return format_value(self.rows[row][position], self.columns[position].number)
 
 
-def shown(value: Value, number: str = ".3f") -> str:
+def format_value(value: Value, number: str = ".3f") -> str:
     """A value as people read it.
 
-    >>> shown(Bounded(0.0412, -0.0001, 0.05), "+.3f"), shown(Spread(0.86, 0.004)), shown(None)
-    ('+0.041 [0.000, 0.050]', '0.860 ± 0.004', '–')
+    >>> format_value(Bounded(0.0412, -0.0001, 0.05), "+.3f")
+    '+0.041 [0.000, 0.050]'
+    >>> format_value(Spread(0.86, 0.004)), format_value(None)
+    ('0.860 ± 0.004', '–')
     """
     unsigned = "z" + number.removeprefix("+")
     signed = "+" + unsigned if number.startswith("+") else unsigned

@@ -32,7 +32,10 @@ def draw(tables: Sequence[Table], console: Console | None = None) -> None:
                 console.print()
             console.print(_grid(table, texts, widths))
         hidden = [texts[at][0] for at in texts if not any(at in widths for widths in panels)]
-        for line in (*table.notes, *[f"A wider terminal also shows: {', '.join(hidden)}."] * bool(hidden)):
+        notes = list(table.notes)
+        if hidden:
+            notes.append(f"A wider terminal also shows: {', '.join(hidden)}.")
+        for line in notes:
             console.print(Text(printable(line), "dim"))
 
 

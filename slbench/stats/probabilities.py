@@ -1,7 +1,8 @@
 """From any classifier's scores to calibrated probabilities, and to class offsets.
 
-Each class's score gets a slope and an intercept, and then comes a softmax. The intercepts undo class weights.
-With two classes this is Platt's scaling of a margin, or the beta calibration of a probability.
+Both are learned on rows that the classifier was not fitted on. Offsets make balanced accuracy and macro F1
+measure a head and not its threshold. SciPy is imported where it is used, since every run imports this module
+and only a saved model needs it.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ SLOPE_SPREAD = 0.3  # how far the logarithm of a class's slope is expected to li
 LOG_SLOPES = (-7.0, 7.0)  # on standardised scores. Slopes stay positive, so that scores keep their order.
 _NEVER = -1e30  # the logit of a class that the classifier did not know
 
-STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5)
+STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5)  # shares of a class's mean score to try as its offset
 MAX_ROWS = 100_000  # more rows than this hardly move a threshold
 MAX_STEPS = 24  # of one class's offset each, so that many classes cost no more than a few
 MIN_CLASS_ROWS = 10
@@ -27,7 +28,11 @@ NEGLIGIBLE = 1e-4  # probabilities below this are much alike
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """`floor` is None where the scores are margins, not probabilities."""
+    """Each class's score gets a slope and an intercept, which undoes class weights, and then comes a softmax.
+
+    With two classes this is Platt's scaling of a margin, or the beta calibration of a probability. `floor` is
+    None where the scores are margins, not probabilities.
+    """
 
     slopes: np.ndarray
     intercepts: np.ndarray

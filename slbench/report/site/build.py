@@ -1,7 +1,4 @@
-"""A board as a static site: a folder for each ranking, and a page for each dataset and entry.
-
-A ledger there lists the hash of each file that was written. Only a file that still has it is replaced or removed.
-"""
+"""A board as a static site: a folder for each ranking, and a page for each dataset and entry."""
 
 import gc
 import json
@@ -39,11 +36,9 @@ _COMPARISONS = (
 )
 
 KINDS: tuple[Kind, ...] = ("label-free", "supervised")
-
-Reader = Callable[[str | None, Kind | None], Leaderboard]
-
 LEDGER = ".slbench-site.json"
 
+Reader = Callable[[str | None, Kind | None], Leaderboard]
 Ledger = dict[str, list[str]]
 
 
@@ -68,12 +63,12 @@ class Section:
     by_dataset: Mapping[str, View]
 
     def entry_path(self, standing: Standing) -> str:
-        prefix = f"{PUBLIC}." * is_shadowed(standing)
+        prefix = f"{PUBLIC}." if is_shadowed(standing) else ""
         return f"{self.folder}/entries/{prefix}{slug(standing.representation)}.html"
 
 
 @contextmanager
-def _uncollected() -> Iterator[None]:
+def _without_gc() -> Iterator[None]:
     """A large board's manifests are millions of live objects, which the cycle collector would walk many times."""
     enabled = gc.isenabled()
     gc.disable()
@@ -84,7 +79,7 @@ def _uncollected() -> Iterator[None]:
             gc.enable()
 
 
-@_uncollected()
+@_without_gc()
 def write_site(board: Board, out: Path) -> Leaderboard:
     """Write the site, and return what it shows."""
     found = read_leaderboard(board)
@@ -110,7 +105,9 @@ class _Site:
         for section in self.sections:
             cells = {run: self._cells(section, run) for run in section.whole.standings}
             for view in (section.whole, *section.by_dataset.values()):
-                paths = [f"{view.path}.html", *["index.html"] * (view is self.sections[0].whole)]
+                paths = [f"{view.path}.html"]
+                if view is self.sections[0].whole:
+                    paths.append("index.html")
                 files |= self._ranking_pages(paths, section, view, cells) | _downloads(view)
             for standing in section.whole.ranking.standings:
                 files |= self._entry_page(section, standing, cells[standing.run])
@@ -119,7 +116,9 @@ class _Site:
     def _cells(self, section: Section, run: str) -> list[Cell]:
         """In the suite's order, and with the board's verdicts."""
         own = {cell.dataset: cell for cell in self.manifests[run].cells}
-        return [plots.judged(own[d], view.standings[run].verdict) for d, view in section.by_dataset.items()]
+        return [
+            plots.with_verdict(own[d], view.standings[run].verdict) for d, view in section.by_dataset.items()
+        ]
 
     def _ranking_pages(
         self, paths: Sequence[str], section: Section, view: View, cells: Mapping[str, list[Cell]]
@@ -221,7 +220,11 @@ def _by_run(rankings: Sequence[Ranking]) -> dict[str, Standing]:
 
 
 def write_folder(out: Path, files: Mapping[str, str]) -> None:
-    """Write these texts, by relative path, and remove what is left of an earlier site."""
+    """Write these texts, by relative path, and remove what is left of an earlier site.
+
+    The folder may hold other things, so a ledger there lists the hash of each file that was written. Only a
+    file that still has it is replaced or removed.
+    """
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, and a site is a folder. Name one with --out.")
     old = _read_ledger(out)

@@ -67,7 +67,7 @@ class Details:
     unplotted: int
 
 
-def judged(cell: Cell, verdict: Verdict | str | None) -> Cell:
+def with_verdict(cell: Cell, verdict: Verdict | str | None) -> Cell:
     """The cell with the verdict that it has beside its reference."""
     return cell.model_copy(update={"summary": cell.summary.model_copy(update={"verdict": verdict})})
 
@@ -75,7 +75,7 @@ def judged(cell: Cell, verdict: Verdict | str | None) -> Cell:
 def linear_against_nonlinear(subjects: Sequence[Subject]) -> Iterator[Plot]:
     rows = [subject.point(subject.mean("linear"), subject.mean("nonlinear")) for subject in subjects]
     if any(None not in (row["x"], row["y"]) for row in rows):
-        score = score_title(subjects[0].cells)
+        score = _score_title(subjects[0].cells)
         yield Plot(
             "sides",
             "Linear against best nonlinear",
@@ -112,7 +112,7 @@ def pipeline_costs(subjects: Sequence[Subject]) -> Iterator[Plot]:
             "cost",
             "Score against cost",
             "Each point is a head. The dashed line is the best score to be had for a cost.",
-            {"rows": rows, "x": "Seconds for all fits, on one core", "y": score_title(subjects[0].cells)},
+            {"rows": rows, "x": "Seconds for all fits, on one core", "y": _score_title(subjects[0].cells)},
         )
 
 
@@ -120,16 +120,17 @@ def gaps(subjects: Sequence[Subject]) -> Iterator[Plot]:
     """A panel for each dataset, or for a single subject a row."""
     cells = subjects[0].cells
     if len(subjects) == 1 and len(cells) > 1:
-        rows, panels = [{"name": dataset_label(cell), "spans": [_gap(cell)]} for cell in cells], []
+        rows, panels = [{"name": _dataset_label(cell), "spans": [_gap(cell)]} for cell in cells], []
     else:
         rows = [subject.row(spans=[_gap(cell) for cell in subject.cells]) for subject in subjects]
-        panels = [dataset_label(cell) for cell in cells] if len(cells) > 1 else []
+        panels = [_dataset_label(cell) for cell in cells] if len(cells) > 1 else []
     if any(span for row in rows for span in row["spans"]):
+        scales = " Each panel has its own scale." if panels else ""
         yield Plot(
             "spans",
             "Δ by dataset" if len(cells) > 1 else "Δ with its interval",
             f"95% intervals. The dashed line is the margin, {cells[0].margin:g}: to its right, a nonlinear head "
-            f"gains enough to matter.{' Each panel has its own scale.' * bool(panels)}",
+            f"gains enough to matter.{scales}",
             {"rows": rows, "panels": panels, "margin": cells[0].margin, "x": "Δ"},
             wide=bool(panels),
         )
@@ -149,11 +150,12 @@ def heads(subjects: Sequence[Subject]) -> Iterator[Plot]:
             for subject, own in zip(subjects, cells, strict=True)
         ]
         if any(value is not None for row in rows for value in row["values"]):
-            over = f" over {counted(len(cells[0]), f'{task} dataset')}" * (len(subjects[0].cells) > 1)
+            datasets = counted(len(cells[0]), f"{task} dataset")
+            over = f" over {datasets}" if len(subjects[0].cells) > 1 else ""
             yield Plot(
                 "heads",
-                "Heads by representation" + f": {task}" * (len(tasks) > 1),
-                f"Each head's {score_title(cells[0])}{over}. A stronger colour is a higher score, and each "
+                f"Heads by representation: {task}" if len(tasks) > 1 else "Heads by representation",
+                f"Each head's {_score_title(cells[0])}{over}. A stronger colour is a higher score, and each "
                 "row's best is bold.",
                 {"rows": rows, "columns": [{"name": printable(n), "group": kind} for n, kind in columns]},
             )
@@ -177,6 +179,7 @@ def win_rates(subjects: Sequence[Subject]) -> Iterator[Plot]:
 
 
 def details(cell: Cell) -> Details:
+    """One cell in full: fold scores, chosen candidates and diagnostics. `static/figures.js` draws the figures."""
     best = {cell.summary.linear_head, cell.summary.nonlinear_head}
     folds, chosen = folds_table([cell]), chosen_table(cell)
     bold = {(row, at) for row, name in enumerate(cell.heads) if name in best for at in _named(folds)}
@@ -193,12 +196,13 @@ def details(cell: Cell) -> Details:
     return Details(cell, [table for table in tables if table.rows], facts, plots, len(drawn) - len(plots))
 
 
-def score_title(cells: Sequence[Cell]) -> str:
-    return "mean " * (len(cells) > 1) + " and ".join(dict.fromkeys(metric_label(c.metric) for c in cells))
+def _score_title(cells: Sequence[Cell]) -> str:
+    metrics = " and ".join(dict.fromkeys(metric_label(cell.metric) for cell in cells))
+    return f"mean {metrics}" if len(cells) > 1 else metrics
 
 
-def dataset_label(cell: Cell) -> str:
-    return printable(cell.dataset) + " (synthetic)" * cell.synthetic
+def _dataset_label(cell: Cell) -> str:
+    return printable(f"{cell.dataset} (synthetic)" if cell.synthetic else cell.dataset)
 
 
 def _linear(cell: Cell) -> HeadResult:
@@ -254,7 +258,9 @@ def _curves(title: str, curves: Mapping[str, Curve], x: str | None = None) -> Pl
         for name, curve in kept
     ]
     together = len(kept) <= 4 and all(curve.x == kept[0][1].x for _, curve in kept)
-    caption = _cut(len(curves), MAX_CURVES) + f" One point in {step} is drawn." * (step > 1)
+    caption = _cut(len(curves), MAX_CURVES)
+    if step > 1:
+        caption += f" One point in {step} is drawn."
     return Plot(
         "lines" if together else "panels", title, caption.strip(), {"rows": rows, "x": x}, not together
     )

@@ -17,7 +17,7 @@ from markupsafe import Markup
 
 from slbench.cache import Cache, make_key
 from slbench.report.leaderboard import is_shadowed, place
-from slbench.report.table import Table, Value, printable, shown
+from slbench.report.table import Table, Value, format_value, printable
 from slbench.stats.metrics import METRICS
 from slbench.wording import counted, in_words
 
@@ -84,7 +84,7 @@ def number(value: Value, spec: str = ".3f") -> str:
     >>> number(-0.0412), number(None), number(12000)
     ('−0.041', '–', '12,000')
     """
-    return f"{value:,}" if type(value) is int else shown(value, spec).replace("-", "−")
+    return f"{value:,}" if type(value) is int else format_value(value, spec).replace("-", "−")
 
 
 def breakable(spec: str) -> Markup:
@@ -100,7 +100,7 @@ def metric_label(metric: str) -> str:
 
 
 def _rows(table: Table) -> Iterator[list[Shown]]:
-    columns = [(at, table.columns[at], "number" * table.is_numeric(at)) for at in table.displayed()]
+    columns = [(at, table.columns[at], "number" if table.is_numeric(at) else "") for at in table.displayed()]
     for row, values in enumerate(table.rows):
         cells = []
         for at, column, style in columns:

@@ -21,7 +21,11 @@ def write_run_page(
     subjects = [
         Subject(
             manifest.representation,
-            [plots.judged(r.cell, r.verdict) for r in results if r.representation == manifest.representation],
+            [
+                plots.with_verdict(r.cell, r.verdict)
+                for r in results
+                if r.representation == manifest.representation
+            ],
             manifest.supervised,
         )
         for manifest in manifests
