@@ -31,7 +31,7 @@ class Point:
     objective: float
 
 
-class Path:
+class PenaltyPath:
     """Z holds uncorrelated columns, so that the Hessian is near its diagonal, and then a column of ones."""
 
     def __init__(self, Z: np.ndarray, y: np.ndarray, classes: int):

@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 from slbench_heads import PENALTIES
 from slbench_heads.base import Head, Predictor, ProbabilityClassifier, probabilities, row_blocks
 from slbench_heads.least_squares import affine
-from slbench_heads.log_loss import Path
+from slbench_heads.log_loss import PenaltyPath
 
 
 def principal_axes(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -50,7 +50,7 @@ class LogisticClassifier(ProbabilityClassifier, Head):
         Z = np.ones((len(X), axes.shape[1] + 1), np.float32)
         for block in row_blocks(*X.shape):
             Z[block, :-1] = (X[block] - mean) @ axes
-        path = Path(Z, y, classes)
+        path = PenaltyPath(Z, y, classes)
         penalties = [variant.penalty for variant in variants]
         # Always the same way down, so that a candidate fitted alone is the one that was validated.
         way = sorted({*penalties, *(above for above in PENALTIES if above > min(penalties))}, reverse=True)

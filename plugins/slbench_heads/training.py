@@ -28,7 +28,7 @@ WIDEST_WHITENED_INPUT = 128
 
 
 @dataclass(frozen=True)
-class Style:
+class TrainingStyle:
     """How a run starts, and how hard it is held back.
 
     Attributes:
@@ -45,8 +45,8 @@ class Style:
 
 
 STYLES = {
-    "smooth": Style(scale=0.5, input_rate=2.0, decay=20.0, damping=0.1),
-    "sharp": Style(scale=3.0, input_rate=3.0, decay=0.0, damping=0.01),
+    "smooth": TrainingStyle(scale=0.5, input_rate=2.0, decay=20.0, damping=0.1),
+    "sharp": TrainingStyle(scale=3.0, input_rate=3.0, decay=0.0, damping=0.01),
 }
 
 
@@ -134,7 +134,7 @@ def batches(rows: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarr
 
 
 class Run:
-    def __init__(self, weights: list[np.ndarray], rows: int, style: Style, device: str):
+    def __init__(self, weights: list[np.ndarray], rows: int, style: TrainingStyle, device: str):
         self.batch, self.steps_per_unit = schedule(rows)
         self.decay = style.decay / max(rows, 400) ** 0.5
         self.device = device

@@ -58,7 +58,7 @@ def _solve(matrix: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
     return torch.linalg.solve(matrix.cpu(), right.cpu()).to(matrix.device)
 
 
-class Learner:
+class FeatureMap:
     """SiLU layers and the log of α per support row, in one vector so that a step is a few operations."""
 
     def __init__(self, sizes: list[int], rng: np.random.RandomState, device: str) -> None:

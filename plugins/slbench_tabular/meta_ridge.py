@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state, check_X_y
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from slbench import InputError
-from slbench_tabular.episodes import Course, Episodes, Learner
+from slbench_tabular.episodes import Course, Episodes, FeatureMap
 from slbench_tabular.inputs import require_counts, require_switches, target_matrix
 
 SUPPORT_ROWS = QUERY_ROWS = 128
@@ -120,7 +120,7 @@ class MetaRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         require_counts(self, width=1, hidden=1, steps=1)
         require_switches(self, "linear")
         sizes = [self.n_features_in_, self.hidden, self.hidden, self.width]
-        self.layers_, self.penalty_ = Learner(sizes, rng, self.device).train(course)
+        self.layers_, self.penalty_ = FeatureMap(sizes, rng, self.device).train(course)
 
     def _inputs(self, X: np.ndarray) -> np.ndarray:
         """Standardised, with tails drawn in so that one far value cannot swamp the network."""

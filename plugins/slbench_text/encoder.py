@@ -19,7 +19,7 @@ from slbench_text.ragged import TokenArray, with_sentence
 TOKEN_BUDGET = {"cpu": 1024, "accelerator": 16_384}
 
 
-class Encoder:
+class TextEncoder:
     def __init__(self, checkpoint: Checkpoint, precision: str, device: str) -> None:
         disable_progress_bar()
         verbosity = get_verbosity()

@@ -12,7 +12,7 @@ from slbench_text.stage import Stage, require_count
 from slbench_text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from slbench_text.encoder import Encoder
+    from slbench_text.encoder import TextEncoder
 
 PRECISIONS = ("float32", "bfloat16")
 MOST_TOKENS = 131_072
@@ -105,8 +105,8 @@ class Tokens(Stage):
 
 
 @lru_cache(maxsize=2)
-def load_encoder(checkpoint: Checkpoint, precision: str, device: str) -> "Encoder":
+def load_encoder(checkpoint: Checkpoint, precision: str, device: str) -> "TextEncoder":
     # The import takes seconds, which a run that finds its tokens in the cache should not pay.
-    from slbench_text.encoder import Encoder
+    from slbench_text.encoder import TextEncoder
 
-    return Encoder(checkpoint, precision, device)
+    return TextEncoder(checkpoint, precision, device)

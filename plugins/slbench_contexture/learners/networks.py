@@ -37,7 +37,7 @@ class Batch(NamedTuple):
         return left.T @ (self.p[:, None] * right)
 
 
-class Problem:
+class TrainingSet:
     """A fitted context and its sample, on the device. All randomness comes from `rng`, none from torch."""
 
     def __init__(self, context: Context, sample: Sample, root: np.ndarray, shape: Shape, device: Any) -> None:
@@ -63,17 +63,17 @@ class Problem:
 class Network(nn.Module):
     """An MLP with skip connections. Its input passes through asinh, which tames wild cells."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, data: TrainingSet) -> None:
         super().__init__()
-        X, shape = problem.sample.X, problem.shape
-        self.register_buffer("mean", problem.tensor(X.mean(axis=0)))
+        X, shape = data.sample.X, data.shape
+        self.register_buffer("mean", data.tensor(X.mean(axis=0)))
         self.deviation = float(np.sqrt(X.var(axis=0).mean())) or 1.0
         widths = [X.shape[1]] + [shape.hidden] * shape.depth
         # Weights are stored at unit scale and scaled in use, so that one learning rate suits every width.
-        self.weights = nn.ParameterList(problem.normal(width, shape.hidden, 0.25) for width in widths[:-1])
-        self.biases = problem.normal(shape.depth, shape.hidden)
-        self.readout = problem.normal(shape.hidden, shape.outputs, 0.1)
-        self.tamed_sample: Tensor | None = self._tame(problem.X)  # once: asinh costs more than a layer
+        self.weights = nn.ParameterList(data.normal(width, shape.hidden, 0.25) for width in widths[:-1])
+        self.biases = data.normal(shape.depth, shape.hidden)
+        self.readout = data.normal(shape.hidden, shape.outputs, 0.1)
+        self.tamed_sample: Tensor | None = self._tame(data.X)  # once: asinh costs more than a layer
 
     def forward(self, X: Tensor) -> Tensor:
         return self._layers(self._tame(X))
@@ -108,17 +108,17 @@ class Moments(NamedTuple):
 class OnValues(nn.Module):
     """Ψ on a finite context, where means over A are exact: a network on landmarks, or else a free table."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, data: TrainingSet) -> None:
         super().__init__()
-        self.problem, context = problem, problem.context
+        self.data, context = data, data.context
         if context.landmarks_ is None:
-            self.table = problem.normal(problem.root.shape[1], problem.shape.outputs, 0.05)
+            self.table = data.normal(data.root.shape[1], data.shape.outputs, 0.05)
         else:
-            self.network, self.q = Network(problem), problem.tensor(context.q_)
+            self.network, self.q = Network(data), data.tensor(context.q_)
 
     def coordinates(self) -> Tensor:
         """C = √q · Ψ̃, so that E[Ψ̃(A) | x] = r(x)C and Cov Ψ = CᵀC."""
-        landmarks = self.problem.context.landmarks_
+        landmarks = self.data.context.landmarks_
         if landmarks is None:
             return self.table * 2 * len(self.table) ** -0.5
         values = self.network.on_sample(landmarks)
@@ -126,33 +126,33 @@ class OnValues(nn.Module):
 
     def forward(self, batch: Batch) -> Moments:
         coordinates = self.coordinates()
-        means = self.problem.root[batch.rows] @ coordinates
+        means = self.data.root[batch.rows] @ coordinates
         return Moments(means, means, coordinates.T @ coordinates)
 
     def encoder(self) -> Encoder:
-        return partial(_mean_over_values, self.problem.context, self.coordinates().numpy(force=True))
+        return partial(_mean_over_values, self.data.context, self.coordinates().numpy(force=True))
 
 
 class OnViews(nn.Module):
     """Ψ on an augmentation's views, two fresh ones for each row."""
 
-    def __init__(self, problem: Problem, context: Augmentation) -> None:
+    def __init__(self, data: TrainingSet, context: Augmentation) -> None:
         super().__init__()
-        self.problem, self.context, self.network = problem, context, Network(problem)
+        self.data, self.context, self.network = data, context, Network(data)
 
     def forward(self, batch: Batch) -> Moments:
-        groups = np.array_split(self.problem.sample.X[batch.rows], min(TRANSFORMATIONS, len(batch.rows)))
-        views = np.vstack([self.context.view(group, self.problem.rng) for group in groups * 2])
-        first, second = map(batch.centre, self.network(self.problem.tensor(views)).chunk(2))
+        groups = np.array_split(self.data.sample.X[batch.rows], min(TRANSFORMATIONS, len(batch.rows)))
+        views = np.vstack([self.context.view(group, self.data.rng) for group in groups * 2])
+        first, second = map(batch.centre, self.network(self.data.tensor(views)).chunk(2))
         return Moments(first, second, (batch.moment(first, first) + batch.moment(second, second)) / 2)
 
     def encoder(self) -> Encoder:
         return partial(_mean_over_views, self.context, self.network.encoder())
 
 
-def on_context(problem: Problem) -> OnValues | OnViews:
-    context = problem.context
-    return OnViews(problem, context) if isinstance(context, Augmentation) else OnValues(problem)
+def on_context(data: TrainingSet) -> OnValues | OnViews:
+    context = data.context
+    return OnViews(data, context) if isinstance(context, Augmentation) else OnValues(data)
 
 
 def _run(network: Network, X: np.ndarray) -> np.ndarray:

@@ -48,9 +48,9 @@ class Trained(Learner):
         from slbench_contexture.learners import networks, objectives, training
 
         shape = networks.Shape(self.hidden, self.depth, self.dimension + self.spare)
-        problem = networks.Problem(self.context_, sample, root, shape, self.device)
-        objective = getattr(objectives, self.objective)(problem)
-        self.loss_ = training.minimise(objective, problem, self.steps, self.batch, self.rate)
+        data = networks.TrainingSet(self.context_, sample, root, shape, self.device)
+        objective = getattr(objectives, self.objective)(data)
+        self.loss_ = training.minimise(objective, data, self.steps, self.batch, self.rate)
         self.encoder_ = objective.encoder()
         features = self._encode(sample.X)
         self.mean_ = sample.p @ features
@@ -63,28 +63,28 @@ class Trained(Learner):
 class SVME(Trained):
     """Two encoders: min E‖Φ(X) − Ψ(A)‖² subject to Cov Φ = I. The minimum is d − Σλᵢ."""
 
-    objective = "SVME"
+    objective = "SVMELoss"
     supervised_name = "svme-supervised"
 
 
 class KISE(Trained):
     """One encoder: min E‖Φ̃(X)‖² − E[k(X, X′)⟨Φ̃(X), Φ̃(X′)⟩] subject to Cov Φ = I. The minimum is d − Σλᵢ."""
 
-    objective = "KISE"
+    objective = "KISELoss"
     supervised_name = "kise-supervised"
 
 
 class SpectralContrastive(Trained):
     """min −E⟨Ψ̃(A), Ψ̃(A⁺)⟩ + ½E⟨Ψ̃(A), Ψ̃(A⁻)⟩², then Φ(x) = E[Ψ(A) | x]. The minimum is −½Σλᵢ²."""
 
-    objective = "SpectralContrastive"
+    objective = "SpectralContrastiveLoss"
     supervised_name = "spectral-contrastive-supervised"
 
 
 class NonContrastive(Trained):
     """min E‖Ψ(A) − Ψ(A⁺)‖² subject to Cov Ψ = I, then Φ(x) = E[Ψ(A) | x]. The minimum is 2(d − Σλᵢ)."""
 
-    objective = "NonContrastive"
+    objective = "NonContrastiveLoss"
     supervised_name = "non-contrastive-supervised"
 
 
@@ -97,5 +97,5 @@ class BalancedMSE(Trained):
 
     context: Context | str = "labels"
 
-    objective = "BalancedMSE"
+    objective = "BalancedMSELoss"
     supervised_name = "balanced-mse"

@@ -6,14 +6,14 @@ import torch
 from torch import nn
 
 from slbench import InputError
-from slbench_contexture.learners.networks import Problem
+from slbench_contexture.learners.networks import TrainingSet
 
 MOMENTUM, MEMORY = 0.9, 0.99
 WARM_UP = 10
 
 
 @torch.enable_grad()
-def minimise(objective: nn.Module, problem: Problem, steps: int, batch: int, rate: float) -> float:
+def minimise(objective: nn.Module, data: TrainingSet, steps: int, batch: int, rate: float) -> float:
     """Train with a learning rate that warms up and then falls on a cosine. Returns the last loss."""
     parameters = list(objective.parameters())
     means = [torch.zeros_like(parameter) for parameter in parameters]
@@ -21,7 +21,7 @@ def minimise(objective: nn.Module, problem: Problem, steps: int, batch: int, rat
     diverged = InputError(f"Training diverged. Use a rate below {rate:g}.")
     for step in range(1, steps + 1):
         try:
-            loss = objective(problem.batch(batch))
+            loss = objective(data.batch(batch))
         except torch.linalg.LinAlgError as error:
             raise diverged from error
         gradients = torch.autograd.grad(loss, parameters)

@@ -11,7 +11,7 @@ import numpy as np
 
 from slbench_tabular.s3m.basis import Atom, Term
 from slbench_tabular.s3m.prior import Model, centred, inverse_root
-from slbench_tabular.s3m.screen import PENALTY, Screen
+from slbench_tabular.s3m.screen import PENALTY, ProductScreen
 from slbench_tabular.s3m.thresholds import chance_gain
 
 SMALLEST_ROUND, LARGEST_ROUND = 8, 64
@@ -35,7 +35,7 @@ class Round:
 
 def find_products(model: Model, atoms: Sequence[Atom], count: int, order: int) -> list[Round]:
     """Up to `count` products of at most `order` atoms, in rounds that grow as the gains even out."""
-    screen, fit = Screen(model.rows, atoms), GrowingFit(model, count)
+    screen, fit = ProductScreen(model.rows, atoms), GrowingFit(model, count)
     screen.admit([(atom,) for atom in atoms] + [side for atom in atoms for side in _other_side((atom,))])
     taken: set[Term] = set()
     rounds, noise = [], model.noise

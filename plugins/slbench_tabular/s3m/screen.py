@@ -12,7 +12,7 @@ MOST_PARENTS = 320
 RESIDUAL_DIRECTIONS = 2
 
 
-class Screen:
+class ProductScreen:
     """Scores each of a pool of parents against each atom, with one matrix product.
 
     For the residual r, parent p and atom a, the score is (Σ r·p·(a − ā))² / (Σ p²·(a − ā)² + penalty),
