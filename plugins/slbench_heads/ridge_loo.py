@@ -41,7 +41,7 @@ def fit_by_leave_one_out(X: np.ndarray, y: np.ndarray, classes: int, alphas: Seq
         total = 0.0
         for errors in held_out_errors(problem, alpha, lower, solution):
             total += np.square(errors).sum()
-            if not total <= least:  # it has lost already, whatever the other rows add
+            if not total <= least:  # already worse than the best α, or NaN
                 break
         else:
             least, best = total, solution

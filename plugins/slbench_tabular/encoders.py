@@ -96,7 +96,9 @@ class Categories:
             counts = counts[counts > 1].nlargest(MOST_LEVELS).sort_index()
         self.values = counts.index
         self.has_missing = bool((codes < 0).any())
-        self.names = [f"={value}" for value in self.values] + [" is missing"] * self.has_missing
+        self.names = [f"={value}" for value in self.values]
+        if self.has_missing:
+            self.names.append(" is missing")
         if self.counts is not None:
             self.names += [" is rare", " log count"]
 
@@ -141,7 +143,7 @@ class Dates:
             " day of month": (day - day.astype("datetime64[M]")) / one_day + 1,
         }
         for cycle, turn in turns.items():
-            angle = (2 * np.pi * turn * known).astype(np.float32)
+            angle = np.where(known, 2 * np.pi * turn, 0).astype(np.float32)
             parts |= {f" sin {cycle}": np.sin(angle), f" cos {cycle}": np.cos(angle)}
         weekday = (day.view(np.int64) + 3) % 7
         for number, name in enumerate(["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]):

@@ -25,7 +25,7 @@ class FreeText:
     Words are split in Arrow, since this runs over every row for each split of the data.
     """
 
-    # One that 0.2.0 saved lacks its own, and splits words as it did when it was fitted.
+    # New encoders set it. One saved by 0.2.0 stays False, and so splits words as it did when it was fitted.
     has_pairs = False
 
     def __init__(self, column: pd.Series) -> None:

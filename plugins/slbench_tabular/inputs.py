@@ -46,7 +46,7 @@ def target_matrix(y: Any, task: str) -> tuple[np.ndarray, list[str]]:
     if task == "regression" or (task == "auto" and (y.dtype.kind == "f" or whole)):
         targets, names = y.astype(float)[:, None], ["target"]
     else:
-        classes = np.arange(len(values) == 2, len(values))
+        classes = np.array([1]) if len(values) == 2 else np.arange(len(values))
         targets, names = (codes[:, None] == classes).astype(float), [str(name) for name in values[classes]]
     targets -= targets.mean(axis=0)
     return targets / (np.sqrt(np.mean(targets**2)) or 1.0), names

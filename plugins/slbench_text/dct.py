@@ -6,7 +6,6 @@ For embeddings E of L tokens, mode k is Ê_k = α_k Σ_ℓ E_ℓ cos(π (2ℓ + 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -19,18 +18,6 @@ from slbench_text.svd import MOST_COMPONENTS, truncated_svd
 MOST_MODES = 512
 
 
-@lru_cache(maxsize=1024)
-def cosine_basis(length: int, modes: int) -> np.ndarray:
-    """The matrix that takes E to Ê. Rows from `length` on are zero, since there the formula aliases.
-
-    >>> (cosine_basis(3, 4) @ [1, 2, 3]).round(4) + 0
-    array([ 3.4641, -1.4142,  0.    ,  0.    ])
-    """
-    k, position = np.ogrid[:modes, :length]
-    alpha = np.sqrt(np.where(k == 0, 1, 2) / max(length, 1)) * (k < length)
-    return (alpha * np.cos(np.pi * (2 * position + 1) * k / (2 * length))).astype(np.float32)
-
-
 @dataclass
 class Modes(Stage):
     """A row for each text: Ê₀ … Ê_{k−1} flattened, then ‖E‖ and L, which compaction is measured against."""
@@ -41,11 +28,16 @@ class Modes(Stage):
         require_count("k", self.k, 1, MOST_MODES)
 
     def transform(self, X: Sequence[np.ndarray]) -> np.ndarray:
+        from scipy.fft import dct
+
         texts = valid_tokens(X)
-        rows = np.empty((len(texts), self.k * texts[0].shape[1] + 2 if texts else 2), np.float32)
+        rows = np.zeros((len(texts), self.k * texts[0].shape[1] + 2 if texts else 2), np.float32)
         for row, tokens in zip(rows, texts, strict=True):
-            row[:-2] = (cosine_basis(len(tokens), self.k) @ tokens).ravel()
-            row[-2:] = np.linalg.norm(tokens), len(tokens)
+            if len(tokens):
+                # A text of L tokens has only L modes. The rest stay zero.
+                modes = dct(tokens, norm="ortho", axis=0)[: self.k]
+                row[: modes.size] = modes.ravel()
+                row[-2:] = np.linalg.norm(tokens), len(tokens)
         return rows
 
 
@@ -99,7 +91,7 @@ class Spectral(Stage):
         frequencies = np.arange(self.k)
         shares = {
             "measured": np.mean((Energies(self.k).transform(X) / norm) ** 2, axis=0),
-            "white noise": np.mean((frequencies < length) / length, axis=0),
+            "white noise": np.mean(np.where(frequencies < length, 1 / length, 0), axis=0),
         }
         return {
             "energy_by_frequency": {

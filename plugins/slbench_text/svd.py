@@ -28,9 +28,9 @@ def truncated_svd(X: Any, count: int, seed: int) -> tuple[np.ndarray, np.ndarray
     exact = images.astype(np.float64)
     variances, rotation = np.linalg.eigh(exact.T @ exact)
     variances, rotation = variances[::-1][:count], rotation[:, ::-1][:, :count]
-    rotation = (rotation * (variances > NEGLIGIBLE**2 * variances[0])).astype(np.float32)
+    rotation = np.where(variances > NEGLIGIBLE**2 * variances[0], rotation, 0).astype(np.float32)
     directions = basis @ rotation
-    # An eigenvector's sign is the linear algebra library's whim, and trees are not indifferent to it.
+    # An eigenvector's sign depends on the linear algebra library, and would change the trees' scores.
     signs = np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(count)])
     return images @ rotation * signs, directions * signs
 

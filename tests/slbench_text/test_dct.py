@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.fft import dct
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
@@ -29,9 +28,12 @@ def test_a_short_text_gets_zero_coefficients_and_not_a_padded_sequence():
 
 
 @given(lengths, st.integers(1, 20))
-def test_modes_are_scipys_orthonormal_dct(length, k):
+def test_modes_follow_the_formula_of_the_orthonormal_dct(length, k):
     (tokens,) = noise(length)
-    assert_allclose(modes(tokens, k)[:length], dct(tokens, norm="ortho", axis=0)[:k], atol=1e-5)
+    mode, position = np.ogrid[: min(k, length), :length]
+    alpha = np.sqrt(np.where(mode == 0, 1, 2) / length)
+    basis = alpha * np.cos(np.pi * (2 * position + 1) * mode / (2 * length))
+    assert_allclose(modes(tokens, k)[:length], basis @ tokens, atol=1e-5)
     assert not modes(tokens, k)[length:].any()
 
 

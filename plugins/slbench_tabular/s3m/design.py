@@ -67,9 +67,9 @@ def learn(X: np.ndarray, names: list[str], targets: np.ndarray, parts: Parts) ->
     terms = [feature.term for feature in model.features] + [(Atom(j, "linear"),) for j in rest]
     scales = np.sqrt(np.r_[variances, np.full(len(rest), usual)])
     scales[[bool(term) and term[0].kind == "linear" for term in terms]] *= LINE_FAVOUR
-    # The leading constant is kept only where there is nothing else.
-    first = int(len(terms) > 1)
-    return Design(columns, terms[first:], scales[first:], model.noise)
+    if len(terms) > 1:  # the leading constant is kept only where there is nothing else
+        terms, scales = terms[1:], scales[1:]
+    return Design(columns, terms, scales, model.noise)
 
 
 def _by_relevance(X: np.ndarray, columns: Columns, targets: np.ndarray) -> list[int]:
