@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 from slbench.board.rerun import largest_difference
 from slbench.bundle.files import read_manifest
 from slbench.registry import find_protocol, find_suite
 from slbench.study.api import run_again
+from support.pickles import assert_stable
 
 ROOT = Path(__file__).parents[1]
 MODELS = ROOT / "tests" / "fixtures" / "0.2.0" / "models"
@@ -29,6 +31,20 @@ def released(tmp_path, missing):
     for path in (copy, *copy.rglob("*")):
         path.chmod(0o700)
     return copy
+
+
+@pytest.fixture
+def upgraded(cli, tmp_path):
+    """From a pickle of 0.2.0 to the model, as a user would get it."""
+
+    def load(stored):
+        (tmp_path / "model.pkl").write_bytes(stored)
+        assert cli("upgrade", "model.pkl") == (0, "Wrote model.upgraded.pkl.\n", "")
+        assert_stable(saved := (tmp_path / "model.upgraded.pkl").read_bytes())
+        assert b"/opt/slbench" not in saved  # where the fixtures' release was installed
+        return pickle.loads(saved)
+
+    return load
 
 
 def assert_same(found, stored):
@@ -89,8 +105,8 @@ def test_show_and_sql_read_kept_runs(released, cli, monkeypatch):
 
 
 @pytest.mark.parametrize("target", ["yield", "grade"])
-def test_a_labs_saved_models_predict_as_they_did(released, target):
-    model = pickle.loads((released / "models" / f"{target}.pkl").read_bytes())
+def test_a_labs_saved_models_predict_as_they_did(released, upgraded, target):
+    model = upgraded((released / "models" / f"{target}.pkl").read_bytes())
     stored = pd.read_csv(released / "models" / "predictions.csv")[target].tolist()
     path = released / "lab" / "data" / "trials.csv"
     for rows in (path, pd.read_csv(path)):
@@ -98,17 +114,25 @@ def test_a_labs_saved_models_predict_as_they_did(released, target):
 
 
 @pytest.mark.parametrize("name", PREDICTIONS)
-def test_a_saved_model_of_every_head_and_representation_predicts_as_it_did(name, downloaded):
+def test_a_saved_model_of_every_head_and_representation_predicts_as_it_did(name, upgraded, downloaded):
     if name.startswith("encoder"):
         downloaded()
     with zipfile.ZipFile(MODELS / "models.zip") as archive:
-        model = pickle.loads(archive.read(f"{name}.pkl"))
+        model = upgraded(archive.read(f"{name}.pkl"))
     for method, stored in PREDICTIONS[name].items():
         if method == "predict_frame":
             found = model.predict(pd.read_csv(MODELS / "new.csv"))
         else:
             found = getattr(model, method)(MODELS / "new.csv")
         assert_same(found, stored)
+
+
+@pytest.mark.parametrize("target", ["yield", "grade"])
+def test_a_labs_saved_models_can_be_fitted_again(released, upgraded, target):
+    model = upgraded((released / "models" / f"{target}.pkl").read_bytes())
+    table = pd.read_csv(released / "lab" / "data" / "trials.csv").dropna(subset=target)
+    again = clone(model).fit(table, table[target])
+    assert again.score(table, table[target]) == pytest.approx(model.score(table, table[target]), abs=0.03)
 
 
 def test_every_head_gives_its_score_on_the_public_board(inline):

@@ -1,4 +1,4 @@
-"""Commands about what is installed on this machine: list, check, new and cache."""
+"""Commands about what is installed on this machine: list, check, new, upgrade and cache."""
 
 import shlex
 from argparse import ArgumentParser, Namespace
@@ -131,6 +131,23 @@ def new(args: Namespace) -> int:
     print(f"  pip install -e {shlex.quote(f'./{folder.name}')}")
     print(f"  slbench check {args.name}")
     print(f"  {first_command(args.name, args.kind)}")
+    return 0
+
+
+def configure_upgrade(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL.pkl", help="a file that --save-model wrote")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="where to write (default: MODEL.upgraded.pkl)"
+    )
+    parser.epilog = "Reading a pickle runs code, so upgrade only your own."
+
+
+def upgrade(args: Namespace) -> int:
+    """Rewrite a model that slbench 0.2.0 saved, so that this version loads it."""
+    from slbench.study.upgrade import upgrade_model
+
+    written = upgrade_model(args.model, args.out)
+    print(printable(f"Wrote {written}." if written else f"{args.model} is already in the current format."))
     return 0
 
 

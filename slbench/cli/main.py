@@ -26,6 +26,7 @@ COMMANDS = {
     "folds": (run.configure_folds, run.folds),
     "check": (installation.configure_check, installation.check),
     "new": (installation.configure_new, installation.new),
+    "upgrade": (installation.configure_upgrade, installation.upgrade),
     "cache": (installation.configure_cache, installation.cache),
 }
 BAD_INPUT, UNFINISHED, INTERRUPTED = 2, 1, 130

@@ -1,12 +1,13 @@
 """Checking a head on one task."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from slbench.conformance.findings import Fault, Finding, gathered, rowwise_faults, same, skill_by_leak
 from slbench.conformance.samples import ROWS, sample_folds, sample_labels
-from slbench.engine.heads import class_scores, predict_classes, predict_values
+from slbench.engine.heads import fit_head, head_output, predict_candidates
 from slbench.plugin.resolving import ResolvedHead
 
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -26,11 +27,15 @@ def _faults(head: ResolvedHead) -> Iterator[Fault]:
     y = sample_labels(head.task, X[:, 0] ** 2 + X[:, 1] ** 2 + X[:, 0])
     training, held_out = sample_folds()[0]
     train, labels, new = X[training], y[training], X[held_out]
-    outputs = _as_run(head, range(len(head.candidates)), train.copy(), labels.copy(), new.copy())
+    classes, every = 0 if head.task == "regression" else 2, range(len(head.candidates))
+    outputs = predict_candidates(head, every, train.copy(), labels.copy(), new.copy(), classes)
+
+    def fitted(index: int, rows: np.ndarray, targets: np.ndarray) -> Predict:
+        return partial(head_output, fit_head(head, head.candidates[index], rows, targets), classes=classes)
 
     for index in sorted({0, len(head.candidates) - 1}):
         given, given_labels = train.copy(), labels.copy()
-        predict = _fitted(head, index, given, given_labels)
+        predict = fitted(index, given, given_labels)
         if not (same(train, given) and same(labels, given_labels)):
             yield "inputs", "it changes the rows or labels that it is fitted on"
         found = list(rowwise_faults(predict, new, _TOLERANCE))
@@ -38,7 +43,7 @@ def _faults(head: ResolvedHead) -> Iterator[Fault]:
         if found:
             return
         plain = predict(new.copy())
-        if not same(plain, _fitted(head, index, train.copy(), labels.copy())(new.copy()), _TOLERANCE):
+        if not same(plain, fitted(index, train.copy(), labels.copy())(new.copy()), _TOLERANCE):
             yield "repeatable", "two fits on the same rows predict differently"
         elif not _agree(plain, outputs[index]):
             yield "fast path", f"fit_candidates and fit disagree at {head.labels[index]}"
@@ -47,27 +52,11 @@ def _faults(head: ResolvedHead) -> Iterator[Fault]:
 
     shuffled, hits = sample_labels(head.task), np.zeros(ROWS, bool)
     for training, held_out in sample_folds():
-        output = _as_run(head, [0], X[training], shuffled[training], X[held_out])[0]
+        output = predict_candidates(head, [0], X[training], shuffled[training], X[held_out], classes)[0]
         guesses = output.argmax(axis=1) == 1 if output.ndim == 2 else output > np.median(shuffled)
         hits[held_out] = guesses == (shuffled[held_out] > np.median(shuffled))
     if leak := skill_by_leak(hits):
         yield leak
-
-
-def _as_run(
-    head: ResolvedHead, candidates: range | list[int], X: np.ndarray, y: np.ndarray, new: np.ndarray
-) -> np.ndarray:
-    if head.task == "regression":
-        return predict_values(head, candidates, X, y, new)
-    return predict_classes(head, candidates, X, y, new, classes=2)
-
-
-def _fitted(head: ResolvedHead, index: int, X: np.ndarray, y: np.ndarray) -> Predict:
-    model = head.build(head.candidates[index])
-    model.fit(X, y)
-    if head.task == "regression":
-        return lambda rows: np.ravel(model.predict(rows))
-    return lambda rows: np.asarray(class_scores(model, rows, classes=2))
 
 
 def _agree(plain: np.ndarray, fast: np.ndarray) -> bool:

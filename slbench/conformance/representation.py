@@ -2,14 +2,15 @@
 
 import copy
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from slbench.conformance.findings import Fault, Finding, gathered, rowwise_faults, same, skill_by_leak
 from slbench.conformance.samples import ROWS, sample_folds, sample_inputs, sample_labels
-from slbench.engine.features import fit_stage, fit_tree, stage_input
-from slbench.engine.outputs import HALF_PRECISION, Scaler, checked_output, count, is_ragged, take
+from slbench.engine.features import fit_stage, fit_tree, node_input
+from slbench.engine.outputs import HALF_PRECISION, Scaler, checked_transform, is_ragged, take
 from slbench.plugin.discovery import installed
 from slbench.plugin.nodes import Input, Node, Stage, Step, walk
 from slbench.plugin.resolving import Resolved
@@ -27,7 +28,7 @@ def check_representation(resolved: Resolved, debug: bool = False) -> list[Findin
         return copy.deepcopy(inputs[node.kind]) if isinstance(node, Input) else None
 
     def stage_faults(stage: Stage) -> Iterator[Fault]:
-        yield from _faults(stage.step, stage_input(stage.source, fit_tree(stage.source, supply, y)[1]), y)
+        yield from _faults(stage.step, node_input(stage, [fit_tree(stage.source, supply, y)[1]]), y)
 
     for stage in stages.values():
         if faults := gathered(stage_faults(stage), stage.step.name, debug):
@@ -44,9 +45,7 @@ def _faults(step: Step, rows: Any, y: np.ndarray) -> Iterator[Fault]:
     training, held_out = sample_folds()[0]
     train, new = take(rows, training), take(rows, held_out)
 
-    def transform(transformer: Any, given: Any) -> Any:
-        return checked_output(transformer.transform(given), count(given), step.name)
-
+    transform = partial(checked_transform, step)
     given = copy.deepcopy(train)
     fitted, features = fit_stage(step, given, y[training])
     if not same(train, given):
@@ -58,7 +57,7 @@ def _faults(step: Step, rows: Any, y: np.ndarray) -> Iterator[Fault]:
             f"it gave {features.shape[1]} columns for the training rows and {output.shape[1]} for new ones",
         )
         return
-    found = list(rowwise_faults(lambda some: transform(fitted, some), new, tolerance))
+    found = list(rowwise_faults(partial(transform, fitted), new, tolerance))
     yield from found
     again, features_again = fit_stage(step, copy.deepcopy(train), y[training])
     if not found and not (
@@ -77,7 +76,7 @@ def _label_faults(step: Step, rows: Any) -> Iterator[Fault]:
     hits, copied = np.zeros(ROWS, bool), False
     for training, held_out in sample_folds():
         fitted, features = fit_stage(step, copy.deepcopy(take(rows, training)), y[training])
-        new = checked_output(fitted.transform(copy.deepcopy(take(rows, held_out))), len(held_out), step.name)
+        new = checked_transform(step, fitted, copy.deepcopy(take(rows, held_out)))
         scaler = Scaler.fit([features], ["columns"])
         X, X_new = scaler.transform([features]), scaler.transform([new])
         weights = X.T @ np.linalg.solve(X @ X.T + len(X) * np.eye(len(X)), signs[training])

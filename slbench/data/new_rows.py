@@ -51,11 +51,10 @@ class Schema:
     vectors: Sequence[str]
     styles: Mapping[str, Style]
     aliases: Mapping[str, Mapping[str, str]]
-    # A model saved by 0.2.0 has none of these, and so has their defaults.
-    reading: int = 1
-    encoding: str | None = None
-    no_header: bool = False
-    screens: Mapping[str, Screen] | None = None
+    reading: int
+    encoding: str | None
+    no_header: bool
+    screens: Mapping[str, Screen]
 
     @classmethod
     def of(cls, data: Data) -> "Schema":
@@ -143,8 +142,8 @@ class Schema:
             return Items.read(installed().input_kind(kind), columns, Origin.of(table).folder).values.tolist()
         if kind == "frame":
             inputs = pd.DataFrame({name: self._column(table[name], mark) for name in self.kinds})
-            _warn_of_slips(inputs, self.screens or {})
-            return screened(inputs, self.screens or {})
+            _warn_of_slips(inputs, self.screens)
+            return screened(inputs, self.screens)
         source = pd.DataFrame({name: inferred(table[name], mark).values for name in self.vectors})
         source.attrs = {"rows": 0}  # no file of vectors lines up with new rows
         return source

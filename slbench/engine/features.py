@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from slbench.cache import Cache, make_key
 from slbench.data.splits import Split
 from slbench.engine.outputs import Scaler, checked_output, checked_transform, count, take
 from slbench.errors import InputError, one_line
-from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored
+from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored, sources, walk
 from slbench.plugin.target import seeded
 
 # Features are kept where reading them back beats making them again. Large ones must have cost far more, so
@@ -21,6 +21,7 @@ _BYTES_PER_SECOND = {False: 500e6, True: 10e6}
 
 # The rows of an input. For any other node: its output where that is already known, else None.
 Supply = Callable[[Node], Any]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -47,16 +48,27 @@ class Chunk:
     seconds: dict[str, float] = field(default_factory=dict)
 
 
-def tree_key(node: Node, labels: Labels) -> str:
-    """All that decides a tree's features, apart from the split."""
+def evaluate(node: Node, known: Callable[[Node], T | None], compute: Callable[[Any, list[T]], T]) -> T:
+    """A node's output: as it is `known`, or else computed from its sources' outputs."""
+    if (output := known(node)) is not None:
+        return output
+    return compute(node, [evaluate(source, known, compute) for source in sources(node)])
+
+
+def fit_node(node: Stage | Scaled, outputs: list[Any], y: np.ndarray) -> tuple[Any, Any]:
+    """Its transformer or scaler, fitted on its sources' outputs, and what that makes of them."""
+    rows = node_input(node, outputs)
     if isinstance(node, Stage):
-        labelled = node.step.supervised or "diagnostics" in node.step.methods
-        rows = labels.key if labelled else labels.splits_key
-        return make_key(node.step.identity, rows, tree_key(node.source, labels))
-    if isinstance(node, Scaled):
-        return make_key(node.rules, labels.splits_key, [tree_key(block, labels) for block in node.blocks])
-    assert isinstance(node, Stored)
-    return make_key(node.chunks, node.places)
+        return fit_stage(node.step, rows, y)
+    scaler = Scaler.fit(rows, node.rules)
+    return scaler, scaler.transform(rows)
+
+
+def transform_node(node: Stage | Scaled, fitted: Any, outputs: list[Any], spot_check: bool = False) -> Any:
+    rows = node_input(node, outputs)
+    if isinstance(node, Stage):
+        return checked_transform(node.step, fitted, rows, spot_check)
+    return fitted.transform(rows)
 
 
 def fit_stage(step: Step, train: Any, y: np.ndarray) -> tuple[Any, Any]:
@@ -75,13 +87,11 @@ def fit_stage(step: Step, train: Any, y: np.ndarray) -> tuple[Any, Any]:
     return transformer, checked_output(output, count(train), step.name)
 
 
-def stage_input(source: Node, rows: Any) -> Any:
-    """Scaled features reach a stage in float64: kernel maps and whitening turn float32's rounding into noise."""
-    return rows.astype(np.float64) if isinstance(source, Scaled) else rows
-
-
-def matrices(node: Scaled, outputs: list[Any]) -> list[np.ndarray]:
-    """The blocks' outputs, which must be matrices by now: tokens have to be pooled first."""
+def node_input(node: Stage | Scaled, outputs: list[Any]) -> Any:
+    """Its sources' outputs, as its transformer or scaler receives them."""
+    if isinstance(node, Stage):
+        # In float64, since kernel maps and whitening turn float32's rounding into noise.
+        return outputs[0].astype(np.float64) if isinstance(node.source, Scaled) else outputs[0]
     for block, output in zip(node.blocks, outputs, strict=True):
         stage = block.origin if isinstance(block, Stored) else block
         if isinstance(stage, Stage) and isinstance(output, list):
@@ -92,48 +102,67 @@ def matrices(node: Scaled, outputs: list[Any]) -> list[np.ndarray]:
     return outputs
 
 
+def fit_tree(tree: Node, supply: Supply, y: np.ndarray) -> tuple[list[Any], Any]:
+    """What is fitted at each node of `walk(tree)`, and the features of the rows that it was fitted on."""
+    fitted: dict[int, Any] = {}
+
+    def fit(node: Stage | Scaled, outputs: list[Any]) -> Any:
+        fitted[id(node)], output = fit_node(node, outputs, y)
+        return output
+
+    features = evaluate(tree, supply, fit)
+    for node in walk(tree):
+        if isinstance(node, Stage) and id(node) not in fitted:  # it is frozen, and its output was supplied
+            fitted[id(node)] = node.step.build()
+    return [fitted.get(id(node)) for node in walk(tree)], features
+
+
+def transform_tree(tree: Node, fitted: list[Any], supply: Supply) -> Any:
+    """The features of new rows, by what `fit_tree` gave."""
+    by_node = dict(zip(map(id, walk(tree)), fitted, strict=True))
+    return evaluate(tree, supply, lambda node, outputs: transform_node(node, by_node[id(node)], outputs))
+
+
 class FeatureMaker:
-    """`load` is called before each stage is fitted, so that importing it is not part of its cost."""
+    """One split's features in a worker, which reads rows from the cache and keeps costly features there.
+
+    `load` is called before each stage is fitted, so that importing it is not part of its cost.
+    """
 
     def __init__(self, cache: Cache, labels: Labels, split: Split, load: Callable[[Step], None]) -> None:
         self.cache, self.labels, self.split, self.load = cache, labels, split, load
         self.y, self.classes, self.splits = cache[labels.key]
         self.train, self.held_out = self.splits.training(split), self.splits.held_out(split)
 
-    def make(self, node: Node) -> Features:
+    def make(self, tree: Node) -> Features:
+        return evaluate(tree, self._known, self._fit)
+
+    def _known(self, node: Node) -> Features | None:
+        if isinstance(node, Stored):
+            return self._stored(node)
+        return self.cache.get(self._key(node)) if isinstance(node, Stage) else None
+
+    def _key(self, node: Stage) -> str:
+        return make_key("features", tree_key(node, self.labels), self.split.train, self.split.held_out)
+
+    def _fit(self, node: Stage | Scaled, below: list[Features]) -> Features:
         if isinstance(node, Stage):
-            return self._stage(node)
-        if isinstance(node, Scaled):
-            return self._scaled(node)
-        assert isinstance(node, Stored)
-        return self._stored(node)
-
-    def _scaled(self, node: Scaled) -> Features:
-        blocks = [self.make(block) for block in node.blocks]
-        train = matrices(node, [block.train for block in blocks])
-        scaler = Scaler.fit(train, node.rules)
-        return Features(
-            scaler.transform(train),
-            scaler.transform(matrices(node, [block.held_out for block in blocks])),
-            {stage: seconds for block in blocks for stage, seconds in block.seconds.items()},
-            {name: figure for block in blocks for name, figure in block.diagnostics.items()},
+            self.load(node.step)
+        outputs, y, began = [source.train for source in below], self.y[self.train], time.process_time()
+        fitted, train = fit_node(node, outputs, y)
+        held_out = transform_node(node, fitted, [source.held_out for source in below], spot_check=True)
+        features = Features(
+            train,
+            held_out,
+            {stage: seconds for source in below for stage, seconds in source.seconds.items()},
+            {name: figure for source in below for name, figure in source.diagnostics.items()},
         )
-
-    def _stage(self, node: Stage) -> Features:
-        key = make_key("features", tree_key(node, self.labels), self.split.train, self.split.held_out)
-        if (kept := self.cache.get(key)) is not None:
-            return kept
-        source, y = self.make(node.source), self.y[self.train]
-        self.load(node.step)
-        began = time.process_time()
-        given = stage_input(node.source, source.train)
-        transformer, train = fit_stage(node.step, given, y)
-        held_out = checked_transform(node.step, transformer, stage_input(node.source, source.held_out))
-        seconds = time.process_time() - began
-        features = Features(train, held_out, source.seconds | {key: seconds}, source.diagnostics)
+        if isinstance(node, Scaled):
+            return features
+        key = self._key(node)
+        features.seconds[key] = time.process_time() - began
         if "diagnostics" in node.step.methods and self.split == self.splits.outer[0].split:
-            figures = _diagnose(node.step, transformer, given, y)
-            features = replace(features, diagnostics=source.diagnostics | figures)
+            features.diagnostics.update(_diagnose(node.step, fitted, node_input(node, outputs), y))
         size = _size(train) + _size(held_out)
         if size < (time.process_time() - began) * _BYTES_PER_SECOND[size > _LARGE_BYTES]:
             self.cache[key] = features
@@ -154,6 +183,18 @@ class FeatureMaker:
                 train[name] = train[name].cat.set_categories(known)
                 held_out[name] = held_out[name].cat.set_categories(known.append(new))
         return Features(train, held_out, both.seconds)
+
+
+def tree_key(node: Node, labels: Labels) -> str:
+    """All that decides a tree's features, apart from the split."""
+    if isinstance(node, Stage):
+        labelled = node.step.supervised or "diagnostics" in node.step.methods
+        rows = labels.key if labelled else labels.splits_key
+        return make_key(node.step.identity, rows, tree_key(node.source, labels))
+    if isinstance(node, Scaled):
+        return make_key(node.rules, labels.splits_key, [tree_key(block, labels) for block in node.blocks])
+    assert isinstance(node, Stored)
+    return make_key(node.chunks, node.places)
 
 
 def gather(cache: Cache, node: Stored, rows: np.ndarray) -> Chunk:
@@ -181,47 +222,9 @@ def gather(cache: Cache, node: Stored, rows: np.ndarray) -> Chunk:
 def _diagnose(step: Step, transformer: Any, train: Any, y: np.ndarray) -> dict[str, Any]:
     try:
         return {f"{step.name}: {name}": figure for name, figure in transformer.diagnostics(train, y).items()}
-    except Exception as error:  # figures are a courtesy; the scores stand without them
+    except Exception as error:  # diagnostics are optional, so the scores are kept
         return {f"{step.name}: diagnostics failed": one_line(error)}
 
 
 def _size(output: Any) -> int:
     return sum(row.nbytes for row in output) if isinstance(output, list) else output.nbytes
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    node: Node
-    state: Any = None
-    sources: tuple["Fitted", ...] = ()
-
-    def transform(self, supply: Supply) -> Any:
-        if (known := supply(self.node)) is not None:
-            return known
-        inputs = [source.transform(supply) for source in self.sources]
-        if isinstance(self.node, Scaled):
-            return self.state.transform(matrices(self.node, inputs))
-        assert isinstance(self.node, Stage)
-        rows = stage_input(self.node.source, inputs[0])
-        return checked_output(self.state.transform(rows), count(rows), self.node.step.name)
-
-
-def fit_tree(node: Node, supply: Supply, y: np.ndarray) -> tuple[Fitted, Any]:
-    """The fitted tree, and the features of the rows that it was fitted on."""
-    if (known := supply(node)) is not None:
-        return _frozen(node), known
-    if isinstance(node, Stage):
-        source, rows = fit_tree(node.source, supply, y)
-        transformer, output = fit_stage(node.step, stage_input(node.source, rows), y)
-        return Fitted(node, transformer, (source,)), output
-    assert isinstance(node, Scaled)
-    sources, outputs = zip(*(fit_tree(block, supply, y) for block in node.blocks), strict=True)
-    blocks = matrices(node, list(outputs))
-    scaler = Scaler.fit(blocks, node.rules)
-    return Fitted(node, scaler, sources), scaler.transform(blocks)
-
-
-def _frozen(node: Node) -> Fitted:
-    return (
-        Fitted(node, node.step.build(), (_frozen(node.source),)) if isinstance(node, Stage) else Fitted(node)
-    )

@@ -41,17 +41,20 @@ def checked_output(output: Any, rows: int, name: str) -> Any:
     return output
 
 
-def checked_transform(step: Step, transformer: Any, rows: Any) -> Any:
-    """`transform(rows)`, refused if a few of the rows come out otherwise when they are sent on their own."""
+def checked_transform(step: Step, transformer: Any, rows: Any, spot_check: bool = False) -> Any:
+    """`transform(rows)`. A spot check refuses it if a few rows come out otherwise when they are sent alone."""
+    if not spot_check:
+        return checked_output(transformer.transform(rows), count(rows), step.name)
     spread = np.unique(np.linspace(0, count(rows) - 1, _PROBES).astype(int))
+    # Copied first, in case the transformer changes its input.
     probes = [
         (positions, take(rows, positions)) for positions in (spread[:0:-1], spread[:1]) if len(positions)
     ]
-    together = checked_output(transformer.transform(rows), count(rows), step.name)
+    together = checked_transform(step, transformer, rows)
     allowed = _tolerance(step, _stack(together))
     for positions, probe in probes:
         expected = _stack(take(together, positions))
-        alone = _stack(checked_output(transformer.transform(probe), len(positions), step.name))
+        alone = _stack(checked_transform(step, transformer, probe))
         if alone.shape != expected.shape or (abs(alone - expected) > allowed + 1e-5 * abs(expected)).any():
             raise InputError(
                 f"{step.name} is refused: a row's features change with the rows that are sent with it. "

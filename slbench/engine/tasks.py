@@ -13,8 +13,8 @@ import numpy as np
 from slbench.cache import Cache
 from slbench.data.splits import Split
 from slbench.engine.features import Chunk, FeatureMaker, Labels
-from slbench.engine.heads import predict_classes, predict_values, within
-from slbench.engine.outputs import checked_output, checked_transform, count
+from slbench.engine.heads import predict_candidates, value_range, within
+from slbench.engine.outputs import checked_transform
 from slbench.engine.workers import machine
 from slbench.errors import InputError
 from slbench.plugin.nodes import Scaled, Step, Stored, steps, walk
@@ -111,10 +111,7 @@ class Freeze:
         transformer = self.step.build()
         source: Chunk = cache[self.source]
         began = time.process_time()
-        if self.spot_check:
-            rows = checked_transform(self.step, transformer, source.rows)
-        else:
-            rows = checked_output(transformer.transform(source.rows), count(source.rows), self.step.name)
+        rows = checked_transform(self.step, transformer, source.rows, self.spot_check)
         cache[self.key] = Chunk(rows, source.seconds | {self.step.identity: time.process_time() - began})
 
 
@@ -158,17 +155,15 @@ class Fit:
         features = maker.make(self.tree)
         _load(self.head, Phase("head", self.limits[1]), announce)
         y, began = maker.y[maker.train], time.process_time()
-        if maker.classes:
-            scores = predict_classes(
-                self.head, self.candidates, features.train, y, features.held_out, maker.classes
-            )
-            predicted = (
-                scores.astype(np.float32) if self.keep_scores else scores.argmax(axis=2).astype(np.int32)
-            )
+        predicted = predict_candidates(
+            self.head, self.candidates, features.train, y, features.held_out, maker.classes
+        )
+        if not maker.classes:
+            predicted = within(predicted, value_range(y, clip=not maker.splits.extrapolates))
+        elif self.keep_scores:
+            predicted = predicted.astype(np.float32)
         else:
-            predicted = predict_values(self.head, self.candidates, features.train, y, features.held_out)
-            if not maker.splits.extrapolates:
-                predicted = within(predicted, (y.min(), y.max()))
+            predicted = predicted.argmax(axis=2).astype(np.int32)
         seconds, width = time.process_time() - began, features.train.shape[1]
         device = _device(self.head.build(self.head.candidates[self.candidates[0]]))
         cache[self.key] = Outcome(predicted, seconds, width, features.seconds, features.diagnostics, device)

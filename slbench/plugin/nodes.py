@@ -81,13 +81,17 @@ class Stored:
 Node = Input | Stage | Scaled | Stored
 
 
-def walk(node: Node) -> Iterator[Node]:
-    """Every node of a tree, sources before what is made from them. Nothing under a `Stored` is visited."""
+def sources(node: Node) -> tuple[Node, ...]:
+    """The nodes that it is made from. An `Input` and a `Stored` have none."""
     if isinstance(node, Stage):
-        yield from walk(node.source)
-    elif isinstance(node, Scaled):
-        for block in node.blocks:
-            yield from walk(block)
+        return (node.source,)
+    return node.blocks if isinstance(node, Scaled) else ()
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """Every node of a tree, sources before what is made from them."""
+    for source in sources(node):
+        yield from walk(source)
     yield node
 
 

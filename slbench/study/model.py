@@ -1,9 +1,19 @@
-"""A run's representation and head as a scikit-learn pipeline."""
+"""A run's representation and head as a scikit-learn pipeline, which users keep as a pickle.
 
-from dataclasses import dataclass
+Of slbench, such a pickle names only `Featurizer`, `Classifier` and `Regressor`. They hold plain data, and the fitted
+objects of plugins and libraries. So this module's name, those classes' attributes and the keys of their dicts are a
+stored format: a change to them needs a migration in `upgrade.py`.
+"""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any, Self
 
+import cloudpickle
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.pipeline import Pipeline
@@ -11,86 +21,41 @@ from sklearn.utils.metaestimators import available_if
 
 from slbench.data.new_rows import Schema, class_values
 from slbench.engine.cell import CellRun, HeadRun, Tuned, classify
-from slbench.engine.features import Supply, fit_tree, gather
-from slbench.engine.heads import class_scores, within
+from slbench.engine.features import Supply, fit_tree, gather, transform_tree
+from slbench.engine.heads import fit_head, head_output, value_range, within
+from slbench.engine.outputs import Scaler
 from slbench.engine.plan import CellPlan
 from slbench.engine.staging import Staging
 from slbench.errors import InputError
-from slbench.plugin.nodes import Input, Node, Scaled, Stage, Stored
+from slbench.plugin.code import Script
+from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, Stored, walk
 from slbench.plugin.resolving import ResolvedHead
+from slbench.plugin.target import Target
 from slbench.stats.metrics import METRICS
 from slbench.stats.probabilities import Calibration, calibrate, decision_offsets
 from slbench.study.plan import check_savable
+from slbench.tables.cells import Style
+from slbench.tables.wild import Screen
+
+Plain = dict[str, Any]
 
 _ROWS_AT_ONCE = 2048  # token embeddings are large
+_STEP_FIELDS = ("name", "params", "shown", "identity", "task", "device", "frozen", "supervised", "provenance")
+_HEAD_FIELDS = ("name", "linear", "params", "candidates", "task", "device", "identity")
+_TARGET_FIELDS = ("code", "identity", "packages")
 
 
-def refit(run: CellRun, head_name: str) -> Pipeline:
-    """Each candidate is the one with the best inner score, averaged over the outer folds."""
-    plan, data = run.plan, run.plan.data
-    check_savable(plan.problem, plan.representation)
-    head, result = next(h for h in plan.heads if h.name == head_name), run.heads[head_name]
-    assert isinstance(result, HeadRun)
-    candidate = head.candidates[_overall_best(result.tuned)]
-    tree, rows = plan.representation.trees[_overall_best(run.search)], _RunRows(plan.staging)
-    if data.task == "regression":
-        y, predictor = data.y, Regressor(head, candidate, clip=not plan.splits.extrapolates)
-    else:
-        y = class_values(data.classes)[data.y]
-        predictor = _calibrated(Classifier(head, candidate), tree, plan, y)
-    return Pipeline([("features", Features(tree, Schema.of(data), data.task)), ("head", predictor)]).fit(
-        rows, y
-    )
+class Featurizer(TransformerMixin, BaseEstimator):
+    """From a table, a file's path, a matrix or texts to the features that the head sees.
 
-
-def _overall_best(tuned: Tuned) -> int:
-    return int(np.mean([trials.means for trials in tuned.trials], axis=0).argmax()) if tuned.trials else 0
-
-
-def _calibrated(plain: "Classifier", tree: Scaled, plan: CellPlan, y: np.ndarray) -> "Classifier":
-    """The classifier with a calibration and a threshold, both learned on the run's own folds.
-
-    The run's scores would not do: each fold chose its own candidate, and candidates differ in scale.
+    Attributes:
+        tree: The representation's stages.
+        schema: How the run read its columns.
+        fitted_: For each node of the tree, sources first: a stage's transformer, the means and factors of a
+            scaling, or None for an input.
     """
-    classes, codes = np.unique(y, return_inverse=True)
-    scores = np.full((len(y), len(classes)), np.nan)
-    for outer in plan.splits.outer:
-        train, held_out = plan.splits.training(outer.split), plan.splits.held_out(outer.split)
-        fitted, features = fit_tree(tree, _RunRows(plan.staging, train), codes[train])
-        plain.fit(features, codes[train])
-        new = fitted.transform(_RunRows(plan.staging, held_out))
-        scores[np.ix_(held_out, plain.classes_)] = class_scores(plain.estimator_, new, len(plain.classes_))
-    tested = ~np.isnan(scores).all(axis=1)
-    codes, scores = codes[tested], scores[tested]
-    calibration, offsets = calibrate(codes, scores, hasattr(plain.estimator_, "predict_proba")), None
-    metric = "balanced-accuracy" if METRICS[plan.metric].needs_scores else plan.metric
-    if METRICS[metric].tunes_offsets:
-        offsets = decision_offsets(metric, codes, calibration.logits(scores))
-    return Classifier(plain.head, plain.candidate, offsets, calibration)
 
-
-@dataclass(frozen=True, eq=False)
-class _RunRows:
-    """The run's own rows, or some of them: already read, and with the output of frozen stages in the cache."""
-
-    staging: Staging
-    positions: np.ndarray | None = None
-
-    def __call__(self, node: Node) -> Any:
-        positions = np.arange(len(self.staging.data)) if self.positions is None else self.positions
-        if isinstance(node, Input):
-            return Staging(self.staging.data.take(positions), self.staging.cache).rows_of(node)
-        stored = self.staging.lower(node) if isinstance(node, Stage) else None
-        if not isinstance(stored, Stored) or not all(key in self.staging.cache for key in stored.chunks):
-            return None
-        self.staging.write([stored.places] if stored.places else [])
-        return gather(self.staging.cache, stored, positions).rows
-
-
-class Features(TransformerMixin, BaseEstimator):
-    """From a table, a file's path, a matrix or texts to the features that the head sees."""
-
-    def __init__(self, tree: Scaled, schema: Schema, task: str) -> None:
+    def __init__(self, tree: Plain, schema: Plain, task: str) -> None:
         self.tree = tree
         self.schema = schema
         self.task = task
@@ -100,46 +65,82 @@ class Features(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any) -> np.ndarray:
+        schema = _schema(self.schema)
+        return self.fit_supplied(_new_rows(schema, schema.table(X)), y)
+
+    def fit_supplied(self, supply: Supply, y: Any) -> np.ndarray:
+        """As `fit_transform`, on rows that are already read."""
         target = np.asarray(y, float) if self.task == "regression" else np.unique(y, return_inverse=True)[1]
-        supply = X if isinstance(X, _RunRows) else self._supply(self.schema.table(X))
-        self.fitted_, features = fit_tree(self.tree, supply, target)
+        fitted, features = fit_tree(_tree(self.tree), supply, target)
+        self.fitted_ = [vars(each) if isinstance(each, Scaler) else each for each in fitted]
         return features
 
     def transform(self, X: Any) -> np.ndarray:
-        table = self.schema.table(X)
+        schema, tree = _schema(self.schema), _tree(self.tree)
+        table = schema.table(X)
         if not len(table):
             raise InputError("There are no rows to predict.")
-        step = _ROWS_AT_ONCE if self.schema.inputs else len(table)
-        parts = (
-            table.iloc[start : start + step].reset_index(drop=True) for start in range(0, len(table), step)
-        )
-        return np.concatenate([self.fitted_.transform(self._supply(part)) for part in parts])
+        fitted = [
+            Scaler(**each) if isinstance(node, Scaled) else each
+            for node, each in zip(walk(tree), self.fitted_, strict=True)
+        ]
+        step = _ROWS_AT_ONCE if schema.inputs else len(table)
+        parts = (table.iloc[at : at + step].reset_index(drop=True) for at in range(0, len(table), step))
+        return np.concatenate([transform_tree(tree, fitted, _new_rows(schema, part)) for part in parts])
 
-    def _supply(self, table: Any) -> Supply:
-        return lambda node: self.schema.read(table, node.kind) if isinstance(node, Input) else None
+    def __getstate__(self) -> Plain:
+        state = dict(vars(self))
+        if "fitted_" in state:
+            state["fitted_"] = [
+                _portable(each, node.step.target) if isinstance(node, Stage) else each
+                for node, each in zip(walk(_tree(self.tree)), self.fitted_, strict=True)
+            ]
+        return state
 
     def __repr__(self) -> str:
-        return "Features()"
+        return "Featurizer()"
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
-    """`estimator_` is the head itself. It knows the classes by their positions in `classes_`.
+class _Predictor(BaseEstimator):
+    """One candidate of a head. `estimator_` is the head itself, fitted."""
+
+    head: Plain
+    candidate: Plain
+
+    def _fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.estimator_ = fit_head(_head(self.head), self.candidate, X, y)
+        return self
+
+    def _head_has(self, method: str) -> bool:
+        estimator = self.estimator_ if hasattr(self, "estimator_") else _head(self.head).build(self.candidate)
+        return hasattr(estimator, method)
+
+    def __getstate__(self) -> Plain:
+        state = dict(vars(self))
+        if "estimator_" in state:
+            state["estimator_"] = _portable(self.estimator_, _head(self.head).target)
+        return state
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.head['name']}, {self.candidate})"
+
+
+class Classifier(ClassifierMixin, _Predictor):
+    """The head knows the classes by their positions in `classes_`.
 
     Attributes:
-        offsets: Added to the classes' calibrated logits before the largest is taken. Without them, the head's
-            own decision stands.
-        calibration: From the head's scores to probabilities. A model saved by 0.2.0 has none, and its offsets
-            are added to the head's scores.
+        offsets: Added to the classes' logits before the largest is taken. Without them, the head's own decision
+            stands.
+        calibration: From the head's scores to those logits and to probabilities. Without it, the head's own
+            scores serve, as they do in a run.
     """
-
-    calibration: Calibration | None = None
 
     def __init__(
         self,
-        head: ResolvedHead,
-        candidate: dict[str, Any],
+        head: Plain,
+        candidate: Plain,
         offsets: np.ndarray | None = None,
-        calibration: Calibration | None = None,
+        calibration: Plain | None = None,
     ) -> None:
         self.head = head
         self.candidate = candidate
@@ -155,46 +156,165 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: Any) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.estimator_ = self.head.build(self.candidate)
-        self.estimator_.fit(X, codes)
-        return self
+        return self._fit(X, codes)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        scores = class_scores(self.estimator_, X, len(self.classes_))
+        scores = head_output(self.estimator_, X, len(self.classes_))
         if self.calibration is None or self.offsets is None:
             return self.classes_[classify(scores, self.offsets)]
-        return self.classes_[(self.calibration.logits(scores) + self.offsets).argmax(axis=1)]
+        return self.classes_[(Calibration(**self.calibration).logits(scores) + self.offsets).argmax(axis=1)]
 
-    @available_if(lambda self: self.calibration is not None or hasattr(self.head.build(), "predict_proba"))
+    @available_if(lambda self: self.calibration is not None or self._head_has("predict_proba"))
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        scores = class_scores(self.estimator_, X, len(self.classes_))
-        return scores if self.calibration is None else self.calibration.probabilities(scores)
+        scores = head_output(self.estimator_, X, len(self.classes_))
+        return scores if self.calibration is None else Calibration(**self.calibration).probabilities(scores)
 
-    @available_if(lambda self: hasattr(self.head.build(), "decision_function"))
+    @available_if(lambda self: self._head_has("decision_function"))
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         return self.estimator_.decision_function(X)
 
-    def __repr__(self) -> str:
-        return f"Classifier({self.head.name}, {self.candidate})"
 
+class Regressor(RegressorMixin, _Predictor):
+    """With `clip`, predictions keep to the training targets' range."""
 
-class Regressor(RegressorMixin, BaseEstimator):
-    """`estimator_` is the head itself. With `clip`, predictions keep to the training targets' range."""
-
-    def __init__(self, head: ResolvedHead, candidate: dict[str, Any], clip: bool = True) -> None:
+    def __init__(self, head: Plain, candidate: Plain, clip: bool = True) -> None:
         self.head = head
         self.candidate = candidate
         self.clip = clip
 
     def fit(self, X: np.ndarray, y: Any) -> Self:
         target = np.asarray(y, float)
-        self.range_ = (target.min(), target.max()) if self.clip else (-np.inf, np.inf)
-        self.estimator_ = self.head.build(self.candidate)
-        self.estimator_.fit(X, target)
-        return self
+        self.range_ = value_range(target, self.clip)
+        return self._fit(X, target)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return within(np.ravel(self.estimator_.predict(X)), self.range_)
+        return within(head_output(self.estimator_, X, classes=0), self.range_)
 
-    def __repr__(self) -> str:
-        return f"Regressor({self.head.name}, {self.candidate})"
+
+def refit(run: CellRun, head_name: str) -> Pipeline:
+    """A cell's model, fitted on all rows. Each candidate has the best inner score, averaged over the outer folds."""
+    plan, data = run.plan, run.plan.data
+    check_savable(plan.problem, plan.representation)
+    head, result = next(h for h in plan.heads if h.name == head_name), run.heads[head_name]
+    assert isinstance(result, HeadRun)
+    candidate = head.candidates[_overall_best(result.tuned)]
+    tree = plan.representation.trees[_overall_best(run.search)]
+    if data.task == "regression":
+        y, predictor = data.y, Regressor(plain_head(head), candidate, clip=not plan.splits.extrapolates)
+    else:
+        y = class_values(data.classes)[data.y]
+        predictor = _calibrated(Classifier(plain_head(head), candidate), tree, plan, y)
+    featurizer = Featurizer(plain_tree(tree), asdict(Schema.of(data)), data.task)
+    predictor.fit(featurizer.fit_supplied(_run_rows(plan.staging, np.arange(len(data))), y), y)
+    return Pipeline([("features", featurizer), ("head", predictor)])
+
+
+def _overall_best(tuned: Tuned) -> int:
+    return int(np.mean([trials.means for trials in tuned.trials], axis=0).argmax()) if tuned.trials else 0
+
+
+def _calibrated(classifier: Classifier, tree: Scaled, plan: CellPlan, y: np.ndarray) -> Classifier:
+    """The classifier with a calibration and a threshold, both learned on the run's own folds.
+
+    The run's scores would not do: each fold chose its own candidate, and candidates differ in scale.
+    """
+    classes, codes = np.unique(y, return_inverse=True)
+    scores = np.full((len(y), len(classes)), np.nan)
+    for outer in plan.splits.outer:
+        train, held_out = plan.splits.training(outer.split), plan.splits.held_out(outer.split)
+        fitted, features = fit_tree(tree, _run_rows(plan.staging, train), codes[train])
+        seen = classifier.fit(features, codes[train]).classes_
+        new = transform_tree(tree, fitted, _run_rows(plan.staging, held_out))
+        scores[np.ix_(held_out, seen)] = head_output(classifier.estimator_, new, len(seen))
+    tested = ~np.isnan(scores).all(axis=1)
+    codes, scores = codes[tested], scores[tested]
+    calibration, offsets = calibrate(codes, scores, hasattr(classifier, "predict_proba")), None
+    metric = "balanced-accuracy" if METRICS[plan.metric].needs_scores else plan.metric
+    if METRICS[metric].tunes_offsets:
+        offsets = decision_offsets(metric, codes, calibration.logits(scores))
+    return Classifier(classifier.head, classifier.candidate, offsets, asdict(calibration))
+
+
+def _run_rows(staging: Staging, positions: np.ndarray) -> Supply:
+    """Some of the run's own rows: already read, and with the output of frozen stages in the cache."""
+
+    def supply(node: Node) -> Any:
+        if isinstance(node, Input):
+            return Staging(staging.data.take(positions), staging.cache).rows_of(node)
+        stored = staging.lower(node) if isinstance(node, Stage) else None
+        if not isinstance(stored, Stored) or not all(key in staging.cache for key in stored.chunks):
+            return None
+        staging.write([stored.places] if stored.places else [])
+        return gather(staging.cache, stored, positions).rows
+
+    return supply
+
+
+def _new_rows(schema: Schema, table: pd.DataFrame) -> Supply:
+    return lambda node: schema.read(table, node.kind) if isinstance(node, Input) else None
+
+
+# To plain data and back. What serves only to plan a run, such as a stage's cost function, is left out.
+
+
+def plain_tree(node: Node) -> Plain:
+    if isinstance(node, Stage):
+        return {"step": _plain_component(node.step, _STEP_FIELDS), "source": plain_tree(node.source)}
+    if isinstance(node, Scaled):
+        return {"blocks": [plain_tree(block) for block in node.blocks], "rules": node.rules}
+    assert isinstance(node, Input)
+    return {"input": node.kind}
+
+
+def _tree(plain: Plain) -> Node:
+    if "step" in plain:
+        return Stage(Step(**_with_target(plain["step"])), _tree(plain["source"]))
+    if "blocks" in plain:
+        return Scaled(tuple(map(_tree, plain["blocks"])), plain["rules"])
+    return Input(plain["input"])
+
+
+def plain_head(head: ResolvedHead) -> Plain:
+    return _plain_component(head, _HEAD_FIELDS)
+
+
+def _head(plain: Plain) -> ResolvedHead:
+    return ResolvedHead(**_with_target(plain))
+
+
+def _plain_component(component: Step | ResolvedHead, fields: tuple[str, ...]) -> Plain:
+    source: Any = component.target.source
+    if isinstance(source, Script):
+        files = {name.as_posix(): text for name, text in source.sources.items()}
+        source = {"path": source.path.as_posix(), "attribute": source.attribute, "files": files}
+    target = {"source": source} | {name: getattr(component.target, name) for name in _TARGET_FIELDS}
+    return {"target": target} | {name: getattr(component, name) for name in fields}
+
+
+def _with_target(component: Plain) -> Plain:
+    source = component["target"]["source"]
+    if isinstance(source, dict):
+        files = {Path(name): text for name, text in source["files"].items()}
+        source = Script(Path(source["path"]), source["attribute"], files)
+    return component | {"target": Target(**component["target"] | {"source": source})}
+
+
+def _schema(plain: Plain) -> Schema:
+    styles = {name: Style(**style) for name, style in plain["styles"].items()}
+    screens = {name: Screen(**screen) for name, screen in plain["screens"].items()}
+    return Schema(**plain | {"styles": styles, "screens": screens})
+
+
+def _portable(fitted: Any, target: Target) -> Any:
+    """No other process can import a class from a script or a notebook, so its code goes into the pickle."""
+    return fitted if isinstance(target.source, str) else _WithCode(fitted)
+
+
+class _WithCode:
+    """Unpickles as the object itself, even where `pickle` and not `cloudpickle` wrote it."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Any], tuple[bytes]]:
+        return pickle.loads, (cloudpickle.dumps(self.value),)

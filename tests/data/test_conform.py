@@ -1,5 +1,4 @@
 import io
-import pickle
 import warnings
 from dataclasses import replace
 from decimal import Decimal
@@ -32,7 +31,7 @@ COLUMNS = {
 
 
 def fitted(table, **roles):
-    data = prepare(table.assign(y=["a", "b"] * 30), Roles.of("y", **roles), "test")
+    data = prepare(table.assign(y=["a", "b"] * 30), Roles.of("y", group="none", **roles), "test")
     return data, Schema.of(data)
 
 
@@ -254,13 +253,11 @@ def test_no_row_is_taken_for_a_title_or_a_total(tmp_path, lines, shops):
     assert read(schema, tmp_path / "new.csv")["shop"].astype("str").equals(pd.Series(shops, dtype="str"))
 
 
-def test_a_schema_without_a_version_keeps_its_categories():
+def test_a_schema_of_the_first_reading_keeps_its_categories():
     table = pd.DataFrame(MORE)[["sector"]].assign(y=["a", "b"] * 30)
     schema = Schema.of(prepare(table, Roles.of("y"), "test", version=1))
-    for name in ("reading", "encoding", "no_header", "screens"):
-        del vars(schema)[name]
     rows = pd.DataFrame({"sector": ["PRIVATE", "Private", "state"]})
-    assert read(pickle.loads(pickle.dumps(schema)), rows)["sector"].tolist() == rows["sector"].tolist()
+    assert read(schema, rows)["sector"].tolist() == rows["sector"].tolist()
 
 
 @pytest.mark.parametrize("lines", ["a,0.5,Łódź", "0.5,Łódź"])

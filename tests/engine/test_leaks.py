@@ -8,6 +8,7 @@ import pytest
 import slbench
 from slbench.engine import cell, features, tasks
 from slbench.engine.outputs import Scaler
+from slbench.plugin.nodes import Scaled
 from slbench.study import sources
 from support.components import spec, specs
 from support.samples import ring
@@ -15,12 +16,13 @@ from support.samples import ring
 ROWS, FOLD = 120, 2
 FOLDS = (np.arange(ROWS) % 5).astype(np.int8)
 VICTIM = 7  # a row of FOLD
+FIT = features.FeatureMaker._fit
 
 
 @pytest.fixture
 def observe(inline, monkeypatch):
     """Runs a table, and returns all that was decided for FOLD, apart from the victim's own prediction."""
-    real_folds, real_predict, trained = sources.assign_folds, tasks.predict_classes, {}
+    real_folds, real_predict, trained = sources.assign_folds, tasks.predict_candidates, {}
     monkeypatch.setattr(sources, "assign_folds", lambda *given: replace(real_folds(*given), folds=FOLDS))
 
     def spy(head, candidates, X, *others):
@@ -29,7 +31,7 @@ def observe(inline, monkeypatch):
             trained.setdefault(task.split, set()).add(X.tobytes())
         return real_predict(head, candidates, X, *others)
 
-    monkeypatch.setattr(tasks, "predict_classes", spy)
+    monkeypatch.setattr(tasks, "predict_candidates", spy)
 
     def run(representation, table, metric):
         trained.clear()
@@ -72,27 +74,32 @@ def test_a_held_out_row_or_label_changes_nothing(observe, representation, metric
 
 
 def test_scaling_on_all_rows_is_caught(observe, monkeypatch):
-    def scaled(self, node):
-        blocks = [self.make(block) for block in node.blocks]
-        scaler = Scaler.fit([np.vstack([block.train, block.held_out]) for block in blocks], node.rules)
-        sides = ([block.train for block in blocks], [block.held_out for block in blocks])
+    def scaled_on_all_rows(maker, node, below):
+        if not isinstance(node, Scaled):
+            return FIT(maker, node, below)
+        scaler = Scaler.fit([np.vstack([block.train, block.held_out]) for block in below], node.rules)
+        sides = ([block.train for block in below], [block.held_out for block in below])
         return features.Features(*map(scaler.transform, sides))
 
-    monkeypatch.setattr(features.FeatureMaker, "_scaled", scaled)
+    monkeypatch.setattr(features.FeatureMaker, "_fit", scaled_on_all_rows)
     assert "features" in changed(observe, "raw", "row")
 
 
 def test_tuning_on_the_outer_fold_is_caught(observe, monkeypatch):
+    real_score = cell.score_trials
+
     def on_both_folds(y, splits, metric, inner):
         both = [(split, fold, predicted) for split, _, predicted in inner for fold in split.held_out]
-        return cell.score_trials(y, splits, metric, both)
+        return real_score(y, splits, metric, both)
 
     monkeypatch.setattr(cell, "score_trials", on_both_folds)
     assert "choices" in changed(observe, "raw", "label")
 
 
-def fit_on_all_rows(self, node):
-    source = self.make(node.source)
+def fit_on_all_rows(self, node, below):
+    if isinstance(node, Scaled):
+        return FIT(self, node, below)
+    [source] = below
     everything = np.vstack([rows.select_dtypes("number") for rows in (source.train, source.held_out)])
     _, output = features.fit_stage(node.step, everything, self.y[np.r_[self.train, self.held_out]])
     return features.Features(output[: len(self.train)], output[len(self.train) :])
@@ -101,7 +108,7 @@ def fit_on_all_rows(self, node):
 @pytest.mark.parametrize("leak", [False, True])
 def test_shuffled_labels_score_at_chance_through_a_supervised_representation(inline, monkeypatch, leak):
     if leak:
-        monkeypatch.setattr(features.FeatureMaker, "_stage", fit_on_all_rows)
+        monkeypatch.setattr(features.FeatureMaker, "_fit", fit_on_all_rows)
     table = ring(600)
     table["y"] = np.random.RandomState(1).permutation(table.y.tolist())
     result = slbench.run(

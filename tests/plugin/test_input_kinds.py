@@ -1,14 +1,17 @@
 """A plugin in one file adds a kind of input, and the harness runs on it."""
 
 import json
+import pickle
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import slbench
 from slbench.plugin.discovery import installed
+from support.pickles import assert_stable
 
 PLUGIN = """
 import numpy as np
@@ -79,7 +82,10 @@ def test_its_fingerprint_follows_the_files_and_a_saved_model_reads_new_ones(tabl
         return slbench.run(None, table, target="tone", signal="file", heads="ridge", progress=False)
 
     first = run()
-    assert first.model().predict(table).tolist() == pd.read_csv(table).tone.tolist()
+    assert_stable(saved := pickle.dumps(first.model()))
+    model, tones = pickle.loads(saved), pd.read_csv(table).tone
+    for each in (model, clone(model).fit(table, tones)):
+        assert each.predict(table).tolist() == tones.tolist()
     np.savetxt(table.parent / "2.txt", np.sin(np.arange(40) * 0.4))
     assert run().results[0].cell.data_fingerprint != first.results[0].cell.data_fingerprint
 
