@@ -64,9 +64,8 @@ def test_held_out_labels_can_not_alter_lda_features(tmp_path):
 
     def with_flipped_labels(fold):
         _, cache = inputs_only(plan, tmp_path / f"fold-{fold}")
-        rows = cache[plan.labels.key]
-        rows.y[rows.folds == fold] ^= 1
-        cache[plan.labels.key] = rows
+        y, classes, splits = cache[plan.labels.key]
+        cache[plan.labels.key] = np.where(splits.folds == fold, 1 - y, y), classes, splits
         return features(cache)
 
     before, after = features(Cache()), with_flipped_labels(0)

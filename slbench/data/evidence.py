@@ -27,11 +27,13 @@ class Leak:
         share: Of all rows, those with such a mate.
         gain: The share of the target's variance that mates explain, beyond a vote of strangers.
         ratio: A mate's error over the nearest stranger's. It is 0 where mates share their target.
+        to_stranger: The nearest stranger's error, which is 1 by chance.
     """
 
     share: float = 0
     gain: float = 0
     ratio: float = 1
+    to_stranger: float = 1
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,7 @@ class Neighbourhood:
             share=len(rows) / len(sample),
             gain=explained * (1 - 1 / z) ** 2 / len(sample) if z >= 3.5 else 0,
             ratio=to_mate.sum() / to_stranger.sum() if to_stranger.any() else 1,
+            to_stranger=to_stranger.mean(),
         )
 
     def _strangers(self, codes: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -22,7 +22,7 @@ from slbench.data.leaking_columns import LeakingColumns
 from slbench.data.neighbours import Space, embedded, measured, nearest, worded
 from slbench.data.units import is_small_grid, join, known_units, renumber, units_by_class
 from slbench.errors import DiskError, InputError
-from slbench.plugin.texts import TEXTS
+from slbench.plugin.components import TEXTS
 from slbench.tables import READING
 from slbench.tables.columns import ID_NAME
 from slbench.tables.limits import MIN_CLASS_ROWS
@@ -74,18 +74,22 @@ def _search(data: Data, others: pd.DataFrame, vectors: np.ndarray | None) -> Fin
     outcomes, leaking_columns = Outcomes(data), LeakingColumns(inputs, others)
     # On a small grid, rows are close by design.
     is_grid = not data.inputs and vectors is None and is_small_grid(data)
+    blocks: list[Grouping] = []
     for _ in range(ROUNDS):
         searches = [
             Neighbourhood(outcomes, kind, space, units, nearest(space, units)) for kind, space in spaces
         ]
-        copies, blocks = list[Grouping](), list[Grouping]()
+        named, copies = leaking_columns(searches, units), list[Grouping]()
         for search in [] if is_grid else searches:
             copies += leaking_rows.copies(search, data, inputs, again=bool(taken))
-            if not taken:
-                blocks += leaking_rows.blocks(search, data, inputs)
-        if not (
-            chosen := _finest(units, leaking_columns(searches, units), _unchained(units, copies), blocks)
-        ):
+        if taken:  # Copies may have been parts of the first round's blocks.
+            blocks = [block for block in blocks if leaking_rows.still_leaks(block, searches)]
+        elif not is_grid:
+            found = (block for search in searches for block in leaking_rows.blocks(search, data, inputs))
+            blocks = [block for block in found if not any(_matches(c, block) for c in leaking_columns.real)]
+            if (copies or blocks) and any(map(leaking_rows.is_pattern, searches)):
+                copies, blocks = [], []
+        if not (chosen := _finest(units, named, _unchained(units, copies), blocks)):
             return Findings(taken, units, any(map(leaking_rows.drifts, searches)))
         if chosen[0].column is not None:
             taken = [grouping for grouping in taken if not _holds(chosen[0], grouping)]
@@ -101,7 +105,9 @@ def _spaces(data: Data) -> Iterator[tuple[str, Space]]:
         if column.dtype == "str":
             yield "text", worded(column.fillna("").to_numpy(object))
     for _, column in data.vectors.items():
-        yield "vectors", embedded(np.stack(column.tolist()))
+        # `precomputed` names a faulty cell, if it is asked to read the column.
+        if len(set(map(np.shape, column))) == 1 and np.isfinite(vectors := np.stack(column.tolist())).all():
+            yield "vectors", embedded(vectors)
     if (space := measured(data.frame)).points.shape[1]:
         yield "table", space
 
@@ -133,6 +139,10 @@ def _finest(
         finest = sorted([*named, *blocks], key=count)[-1:]
     alike = [column for column in named if 2 * count(column) >= count(*finest) and _holds(column, *finest)]
     return sorted(alike, key=count)[-1:] or finest
+
+
+def _matches(category: Grouping, block: Grouping) -> bool:
+    return block.count <= 2 * category.count and _holds(category, block)
 
 
 def _holds(outer: Grouping, *inner: Grouping) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from slbench.data.evidence import SMALL, Bar, Distance, Neighbourhood, partners
+from slbench.data.evidence import SMALL, Bar, Distance, Leak, Neighbourhood, partners
 from slbench.data.groupings import Grouping, by_column
 from slbench.data.neighbours import measured
 from slbench.data.units import join, random_keys
@@ -22,7 +22,7 @@ SMALL_IDS = (_CLEAR, Bar(0.03, 0.6, cohesion=0.4), Bar(0.03, 0.4, cohesion=0.1))
 LARGE_IDS = (_CLEAR, Bar(0.05, 0.6, cohesion=0.25))
 SMALL_INPUTS = (_CLEAR, Bar(0.03, 0.6, cohesion=0.3))
 LARGE_CODES = (Bar(0.03, 0.7, cohesion=0.8), Bar(0.15, 0.5, cohesion=0.3), Bar(0.05, 0.05, cohesion=0.3))
-LARGE_NAMES = (Bar(0.05, 0.05, cohesion=0.9),)
+LARGE_NAMES = (Bar(0.05, 0.05, cohesion=0.9), Bar(0.15, 0.05, cohesion=0.3))
 DIGITS = (Bar(0.05, 0.3, cohesion=0.5),)
 LOOSE_IDS = Bar(0.03, 0.6)
 _MOST_PAIRS = 1000
@@ -53,10 +53,13 @@ class _Candidate:
 
 
 class LeakingColumns:
-    """Asked once in each round. What finer groups leave of a column's leak counts at any size."""
+    """Asked once in each round. What finer groups leave of a column's leak counts at any size.
+
+    `real` gathers the categories that only seemed to leak, through inputs that describe them.
+    """
 
     def __init__(self, inputs: pd.DataFrame, others: pd.DataFrame) -> None:
-        self.inputs, self.suspects = inputs, list[Grouping]()
+        self.inputs, self.suspects, self.real = inputs, list[Grouping](), list[Grouping]()
         self.candidates = [
             candidate
             for name, column in (*inputs.select_dtypes(exclude="str").items(), *others.items())
@@ -92,11 +95,27 @@ class LeakingColumns:
         leak = search.leak(grouping)
         if not any(bar.is_met(leak, cohesion) for bar in bars):
             return False
+        is_category = candidate.is_input and grouping.usual_size > SMALL and not _is_exact(leak, search)
+        if search.kind == "table" and is_category and self._is_only_described(grouping, search):
+            self.real.append(grouping)
+            return False
         # Copies share their age too, but with strangers. Of an ID's rows, any tells about as much as the nearest.
         return (
             not candidate.is_input
             or search.leak(grouping, partners(grouping.codes)).ratio <= leak.ratio + 0.5
         )
+
+    def _is_only_described(self, grouping: Grouping, search: Neighbourhood) -> bool:
+        """Whether its rows are alike only in columns that are constant in it, such as a shop's size."""
+        varies = self.inputs.groupby(grouping.codes).nunique().max() > 1
+        if (~varies).sum() <= 1:  # the column itself
+            return False
+        return not varies.any() or search.among(measured(self.inputs.loc[:, varies])).cohesion(grouping) < 0.3
+
+
+def _is_exact(leak: Leak, search: Neighbourhood) -> bool:
+    """Whether mates have one target, but for slips."""
+    return leak.ratio <= (0.05 if search.outcomes.classify else 0.001)
 
 
 def _candidates(name: str, column: pd.Series, is_input: bool) -> Iterator[_Candidate]:
@@ -121,8 +140,9 @@ def _is_learnt_by_heart(candidate: _Candidate, search: Neighbourhood) -> bool:
     is_small = grouping.usual_size <= 6
     if grouping.count < (20 if is_small or ID_NAME.search(str(grouping.column)) else 50):
         return False
-    ratio = 0.5 if is_small else 0.05 if search.outcomes.classify else 0.001
-    return Bar(0.05, ratio).is_met(search.leak(grouping, partners(grouping.codes)))
+    leak = search.leak(grouping, partners(grouping.codes))
+    tells = Bar(0.05, 0.5).is_met(leak) and (is_small or _is_exact(leak, search))
+    return tells and _Pairs(candidate, search.units).is_arbitrary(search)
 
 
 def _is_loose_id(candidate: _Candidate, searches: list[Neighbourhood]) -> bool:
@@ -148,6 +168,11 @@ class _Pairs:
         is_equal, is_apart = np.diff(codes[self.order]) == 0, np.diff(units[self.order]) != 0
         self.equal, self.unequal = np.flatnonzero(is_apart & is_equal), np.flatnonzero(is_apart & ~is_equal)
 
+    def is_arbitrary(self, search: Neighbourhood) -> bool:
+        """Whether the next value's target is any target, as with an ID. An age's is much the same."""
+        at = self.unequal
+        return len(at) > 0 and 0.6 <= search.outcomes.error(self.order[at], self.order[at + 1]).mean() <= 1.6
+
     def ratio(self, distance: Distance) -> float:
         """The mean distance within a value, over that to the next. It is near 1 for an amount or a date."""
         if not len(self.equal) or not len(self.unequal):
@@ -161,7 +186,7 @@ def _sameness(candidate: _Candidate, searches: list[Neighbourhood]) -> float:
     """Above 0 if rows with one value are far more alike than those with the next value, as with IDs alone."""
     pairs = _Pairs(candidate, searches[0].units)
     least = min(pairs.ratio(search.space.between) for search in searches)
-    if pairs.ratio(searches[0].outcomes.error) < 0.05:
+    if pairs.ratio(searches[0].outcomes.error) < 0.05 and pairs.is_arbitrary(searches[0]):
         least = min(least, 0.5)
     most = 0.85 if candidate.grouping.usual_size <= SMALL else 0.7
     return max(most - least, 0) * len(pairs.equal) / len(candidate.column)

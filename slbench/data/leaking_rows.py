@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from slbench.data.dataset import Data
-from slbench.data.evidence import SMALL, Bar, Neighbourhood, Outcomes, partners
+from slbench.data.evidence import SMALL, VOTERS, Bar, Neighbourhood, Outcomes, partners
 from slbench.data.groupings import Grouping, clusters, equal_targets, near_copies, runs, stretches
 from slbench.data.neighbours import measured, most_alike
-from slbench.data.units import join, units_by_class
+from slbench.data.units import components, join, units_by_class
 from slbench.tables.limits import MIN_CLASS_ROWS
+from slbench.tables.wild import FINE_GRAINED
 
 # Three widths of the gap around copies, from the widest, and the bars for each.
 GAPS, GAPS_IN_CELLS = (5, 2.5, 1), (10, 6, 3.5)
@@ -30,6 +31,7 @@ EQUAL_TARGETS = 0.08  # of the rows
 CLUSTERS = Bar(0.2, 0.6)
 STRETCHES = (Bar(0.05, 0.6, share=0.5),)
 SHARP_STRETCHES = (Bar(0.05, 0.9, share=0.5), Bar(0.09, 0.6, cohesion=0.65))
+LEFT_IN_BLOCKS = Bar(0.05, 0.6)
 RUNS = Bar(0.1, 0.3, cohesion=0.15)
 
 
@@ -48,6 +50,9 @@ def copies(search: Neighbourhood, data: Data, inputs: pd.DataFrame, again: bool)
         units = reduce(join, (grouping.codes for grouping in found), search.units)
         if alike := most_alike(inputs, units):
             found += _set_apart(replace(search, units=units, neighbours=alike), GAPS_IN_CELLS, bars)
+        # With hardly a continuous column, a few groups for each class are combinations of categories.
+        if found and _continuous(inputs, FINE_GRAINED).shape[1] < 3 and not _are_many(data, units):
+            return []
     return found
 
 
@@ -92,8 +97,33 @@ def blocks(search: Neighbourhood, data: Data, inputs: pd.DataFrame) -> Iterator[
         found = [_stretches(search) or _runs(search, data), _clusters(search, inputs)]
     for grouping in filter(None, found):
         # A few blocks for each class are the class's own clusters, or the marks of sorting.
-        if np.median(units_by_class(data, join(search.units, grouping.codes))) >= MIN_CLASS_ROWS:
+        if _are_many(data, join(search.units, grouping.codes)):
             yield grouping
+
+
+def _are_many(data: Data, units: np.ndarray) -> bool:
+    return bool(np.median(units_by_class(data, units)) >= MIN_CLASS_ROWS)
+
+
+def _continuous(inputs: pd.DataFrame, values: int) -> pd.DataFrame:
+    """The columns with over so many different numbers."""
+    numbers = inputs.select_dtypes("float")
+    return numbers.loc[:, numbers.nunique() > values]
+
+
+def is_pattern(search: Neighbourhood) -> bool:
+    """Whether the rows lie in cells of a pattern such as XOR: the next cell tells the opposite of their target.
+
+    The next person would tell nothing.
+    """
+    near = search.neighbours.rows[:, :VOTERS]
+    islands = components(len(near), np.repeat(np.arange(len(near)), VOTERS), near.ravel())
+    return bool(islands.any()) and search.leak(Grouping("clusters", islands)).to_stranger >= 1.6
+
+
+def still_leaks(block: Grouping, searches: list[Neighbourhood]) -> bool:
+    """Whether a block's rows tell each other's target across the units that were found in it."""
+    return any(LEFT_IN_BLOCKS.is_met(search.leak(block, partners(block.codes))) for search in searches)
 
 
 def _clusters(search: Neighbourhood, inputs: pd.DataFrame) -> Grouping | None:
@@ -108,8 +138,7 @@ def _clusters(search: Neighbourhood, inputs: pd.DataFrame) -> Grouping | None:
             best, bar = grouping, replace(bar, gain=leak.gain)
     if best and search.kind == "table":
         # The combinations of a few categories are clusters too, and so are the towns on a map.
-        numbers = inputs.select_dtypes("float")
-        fine = numbers.loc[:, numbers.nunique() > 2 * best.count]
+        fine = _continuous(inputs, 2 * best.count)
         if fine.shape[1] < 3 or search.among(measured(fine)).cohesion(best) < 0.7:
             return None
     return best

@@ -48,10 +48,7 @@ def prepare(
     draft = _prepare(table, roles, name, _Reading(True, origin, version, subtotals=tuple(subtotals)))
     data, notes = with_screened_inputs(draft.data, named.as_is, origin.rows)
     if infers_groups:
-        dropped = {key: draft.table[key] for key in named.drop if _could_label(draft.table[key])}
-        left_out = (
-            draft.identifiers | dropped | _levels(table, {named.target, *named.input_columns, *named.group})
-        )
+        left_out = _left_out(draft, table.index)
         data, found = with_inferred_groups(replace(data, infers_groups=True, left_out=left_out), cap)
         notes += found
     return _placed_among(draft.described(data, notes), np.union1d(origin.rows, subtotals))
@@ -97,8 +94,19 @@ def _prepare_by_names(table: pd.DataFrame, roles: Roles, name: str) -> Data:
     return draft.described()
 
 
-def _could_label(column: pd.Series) -> bool:
-    return column.dtype != object or pd.api.types.infer_dtype(column) in ("string", "integer")
+def _left_out(draft: "_Draft", index: pd.Index) -> dict[str, pd.Series]:
+    """The columns that are no inputs but may name groups: as written, since a float loses a long ID's last digits."""
+    columns = {key: draft.table[key] for key in (*draft.identifiers, *draft.roles.drop)}
+    for level, name in enumerate(index.names):
+        labels = pd.Series(index.get_level_values(level))
+        # An unnamed index of numbers counts rows, and starts again where tables were joined.
+        if name not in draft.table and (name is not None or labels.dtype.kind == "O"):
+            columns["the index" if name is None else str(name)] = labels
+    return {
+        name: column
+        for name, column in columns.items()
+        if column.dtype != object or pd.api.types.infer_dtype(column) in ("string", "integer")
+    }
 
 
 def _levels(table: pd.DataFrame, taken: set[str | None]) -> dict[str, pd.Series]:

@@ -10,7 +10,7 @@ from slbench.data.dataset import Data
 from slbench.errors import InputError
 from slbench.tables.columns import Column
 from slbench.tables.origin import Origin
-from slbench.tables.wild import FEW, Screen, learn_screen, screened
+from slbench.tables.wild import FEW, FINE_GRAINED, MANY, Screen, is_nines, learn_screen, screened
 from slbench.wording import counted, listed, shown
 
 _END_ROWS = 3  # such as a sum, a mean and a median
@@ -31,7 +31,7 @@ def screened_target(
     rows, slipped = rows[column.values.index], rows[:0]
     if column.kind == "numbers":
         values = column.values.to_numpy()
-        screen = learn_screen(values, classes)
+        screen = _target_screen(name, values, classes)
         slips = screen.is_slip(values)
         stays[slips | screen.is_code(values)] = False
         slipped = rows[slips]
@@ -48,6 +48,24 @@ def screened_target(
             + f'. Correct or delete them; if they are real, pass --as-is "{name}".'
         )
     return stays, notes
+
+
+def _target_screen(name: str, values: np.ndarray, classes: bool) -> Screen:
+    """A false code costs an input nothing, but a target its rows. So here it takes more."""
+    screen = learn_screen(values, classes)
+    honest = np.unique(values[~(np.isnan(values) | screen.is_code(values) | screen.is_slip(values))])
+    codes = []
+    for code in screen.codes:
+        gap = np.abs(honest - code).min()
+        if 1 < len(honest) <= FINE_GRAINED and gap <= np.diff(honest).max():
+            continue  # the next step of a scale, such as -1 to 5
+        if gap < np.ptp(honest) and not is_nines(code) and (share := np.mean(values == code)) > MANY:
+            raise InputError(
+                f'The target "{name}" is {code:.15g} in {share:.0%} of the rows, apart from its other values. '
+                f'If that stands for "missing", empty those cells; if it is real, pass --as-is "{name}".'
+            )
+        codes.append(code)
+    return replace(screen, codes=tuple(codes))
 
 
 def with_screened_inputs(data: Data, as_is: Collection[str], rows: np.ndarray) -> tuple[Data, list[str]]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.data.dataset import Data
-from slbench.plugin.texts import folded
+from slbench.plugin.components import folded
 
 GRID_FILL = 10  # a grid's distinct rows fill at least one in this many of its possible combinations
 GRID_LEVELS = 100  # a column of fractions, dates or texts with more values is not discrete
@@ -94,9 +94,10 @@ def value_codes(column: pd.Series) -> np.ndarray:
     values = column.to_numpy()
     if values.dtype != object:
         return renumber(values)
-    if isinstance(values[0], np.ndarray):
+    if any(isinstance(value, np.ndarray) for value in values[:100]):
         # Adding zero turns −0 into 0.
-        digests = [blake2b((vector + 0).tobytes(), digest_size=16).digest() for vector in values]
+        filled = (np.empty(0) if vector is None else vector + 0 for vector in values)
+        digests = [blake2b(np.asarray(vector).tobytes(), digest_size=16).digest() for vector in filled]
         return renumber(np.array(digests, dtype=object))
     return renumber(_folded(values))
 

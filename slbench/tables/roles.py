@@ -47,6 +47,8 @@ def group_codes(table: pd.DataFrame, merge: bool, *, version: int = READING) -> 
     keys = pd.DataFrame({name: _group_keys(column, merge, version) for name, column in table.items()})
     if version >= 2:
         identity = keys[keys.nunique().idxmax()]
+        if identity.isna().all():
+            raise InputError(f'The group column "{shown(identity.name)}" is empty. Choose another.')
         known = keys.groupby(identity)
         keys = keys.fillna(known.transform("first").where(known.transform("nunique") == 1))
     codes = keys.groupby(list(keys), dropna=False).ngroup().to_numpy(np.int64, copy=True)

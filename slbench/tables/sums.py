@@ -95,7 +95,9 @@ def _group_totals(numbers: "_Numbers", rows: np.ndarray) -> list[int]:
             starts = np.append(0, ends[:-1] + 1)
             surprise = numbers.surprise(rows[order], ends, starts)
             evidence = np.maximum(surprise, 0).sum() - _PER_SUBTOTAL * (len(ends) - 1)
-            if evidence >= (_FOR_SUBTOTALS if len(ends) > 1 else _FOR_A_TOTAL):
+            # Where values cancel, a sum is of ordinary size, and any of the rows might have fitted it.
+            rivals = np.count_nonzero(np.abs(values) >= np.abs(values[is_half]).min() / 2)
+            if evidence >= (_FOR_SUBTOTALS if len(ends) > 1 else _FOR_A_TOTAL + np.log(rivals)):
                 return rows[order[ends[surprise > 0]]].tolist()
     return []
 

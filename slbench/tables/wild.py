@@ -1,7 +1,7 @@
 """Wild values in a column of numbers: codes for "missing", and slips such as a misplaced decimal point.
 
 A value is judged by its own column alone. Judged by a model's residuals, the rows that a linear head gets
-wrong would go, and the gap with them. `codes` and `tails` find the rules, and a `Screen` keeps them.
+wrong would go, and the gap with them. A `Screen` keeps a column's rules.
 
 There are three signs of a code: it lies apart from the other values, it repeats, and it is written as codes
 are. The clearer one sign is, the less is asked of the others. Zero is no code, nor is a cap, which repeats
@@ -178,7 +178,9 @@ def _apart(distinct: np.ndarray, counts: np.ndarray, classes: bool) -> Iterator[
         if value and gap > abs(honest[-1] - honest[-_NEIGHBOURS:][0]):
             other_end = distinct[len(distinct) // 50]  # which may have wild values of its own
             reach = gap / abs(honest[-1] - other_end)
-            if _is_written_as_code(value, counts[at], reach) or (
+            # 99.99 is one more price where the others end in 9 too.
+            is_price = reach < 5 and all(f"{other:.15g}".endswith("9") for other in (value, *honest[-3:]))
+            if (_is_written_as_code(value, counts[at], reach) and not is_price) or (
                 not classes and _is_lone_heap(distinct, counts, at, reach)
             ):
                 yield value
@@ -280,10 +282,22 @@ def upper_limits(ordered: np.ndarray, decimals: int) -> Limits:
         if count <= max(FEW * rows, 2):
             is_wild = fits[-1] or far[-1] > fences[count]
         else:  # many are slips if they look it, and are not one level of a coarse column
-            is_wild = fits.mean() >= 0.9 and far[0] != far[-1]
+            is_wild = (
+                fits.mean() >= 0.9 and far[0] != far[-1] and _resemble_when_shifted(far, ordered[:-count])
+            )
         if is_wild:
             return Limits(body[1], slips[count], min(fences[count], np.nextafter(far[-1], -np.inf)))
     return Limits(top[outermost], slips[0], fences[0])
+
+
+def _resemble_when_shifted(far: np.ndarray, others: np.ndarray) -> bool:
+    """Slips are ordinary values on another scale. A real second cluster has a centre and a spread of its own."""
+    far, others = np.log10(np.abs(far)), np.log10(np.abs(others[others != 0]))
+    if not len(others):
+        return False
+    low, middle, high = np.quantile(others, [0.05, 0.5, 0.95])
+    shifted = far - np.round(far - middle)
+    return bool(low <= np.median(shifted) <= high and np.ptp(far) >= (high - low) / 6)
 
 
 def _leap_ends(top: np.ndarray, surprise: float | np.ndarray, tail: int, lightest: float) -> np.ndarray:

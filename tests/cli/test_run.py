@@ -98,7 +98,7 @@ def test_the_curve_trains_on_fewer_rows_and_ends_at_the_run_itself(cli, inline):
     [result] = json.loads(cli("run", *ON, *CHEAP, "--curve", "--json")[1])["results"]
     assert [point["rows"] for point in result["curve"]] == [50, 100, 200, 400]
     assert result["curve"][-1]["delta"] == result["delta"]
-    labelled = [int(Cache()[task.labels.key].labelled.sum()) for task in inline]
+    labelled = [int(Cache()[task.labels.key][-1].labelled.sum()) for task in inline]
     assert Counter(labelled) == dict.fromkeys([50, 100, 200, 400], 30)
     assert "Doubling the labels" in cli("run", *ON, *CHEAP, "--curve")[1]
 

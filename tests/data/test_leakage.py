@@ -269,3 +269,70 @@ def test_each_mouse_stays_in_one_fold(real, inline):
     assert agreement(problem(table, **options), table.MouseID.str.split("_").str[0].to_numpy(object)) == 1
     [result] = slbench.run("raw", table, heads="logistic,knn", progress=False, **options).results
     assert result.cell.heads["logistic"].mean == pytest.approx(0.64, abs=0.06)
+
+
+def noise(rows=600, width=2):
+    return pd.DataFrame(np.random.default_rng(1).normal(size=(rows, width))).add_prefix("x")
+
+
+@pytest.mark.parametrize(
+    "rule", [lambda age: age > 50, lambda age: abs(age - 50) < 15, lambda age: 2.0 * age + 0.5]
+)
+@pytest.mark.parametrize("rows", [300, 1000])
+def test_a_whole_number_that_decides_the_target_is_no_id(rule, rows):
+    age = np.random.default_rng(0).integers(18, 80, rows)
+    found = problem(noise(rows).assign(age=age, y=rule(age)))
+    assert found.data.groups is None
+
+
+def test_an_id_that_tells_the_target_groups_rows_that_are_not_alike():
+    table, person = people(spread=100)
+    assert agreement(problem(table.assign(case=[f"K{number}" for number in person])), person) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_copies_that_are_parts_of_clusters_are_joined(seed):
+    table, person = people(60, 10, spread=0.2, width=5, seed=seed)
+    units = problem(table).splits.units
+    assert pd.crosstab(person, units).max(axis=1).sum() > 0.95 * 600
+    assert units.max() > 40
+
+
+@pytest.mark.parametrize("drop", [None, "who"])
+def test_people_who_go_by_name(drop):
+    table, person = people(15, 40, spread=0.7, width=8, seed=1)
+    table = table.assign(who=[chr(97 + number) + "son" for number in person], y=person % 2 == 0)
+    assert agreement(problem(table, drop=drop), person) == 1
+
+
+@pytest.mark.parametrize("in_order", [False, True])
+def test_a_category_is_not_made_an_id_by_the_columns_that_describe_it(in_order):
+    random, table = np.random.default_rng(0), noise()
+    shop = np.sort(random.integers(12, size=600)) if in_order else random.integers(12, size=600)
+    size, age, effect = random.normal(size=(3, 12))[:, shop]
+    y = table.x0 + 8 * effect + random.normal(size=600)
+    assert (
+        problem(table.assign(shop=[f"shop_{n}" for n in shop], size=size, age=age, y=y)).data.groups is None
+    )
+
+
+@pytest.mark.parametrize("bits", [3, 4, 5])
+def test_the_corners_of_xor_are_no_groups(bits):
+    corners = np.random.default_rng(0).integers(2, size=(600, bits))
+    assert problem((0.1 * noise(width=bits) + corners).assign(y=corners.sum(axis=1) % 2)).data.groups is None
+
+
+def test_ids_too_long_for_a_float_and_an_unnamed_index():
+    table, person = people(60, 10, spread=0.7, width=8)
+    assert agreement(problem(table.assign(case_id=person + 10**17)), person) == 1
+    assert agreement(problem(table.set_axis([f"P{number}" for number in person])), person) == 1
+
+
+def test_an_empty_group_column_is_named():
+    with pytest.raises(InputError, match='group column "id" is empty'):
+        problem(people()[0].assign(id=np.nan), group="id")
+
+
+def test_a_category_that_decides_the_class_makes_no_copies():
+    table = pd.DataFrame({"x": np.arange(60) % 7 + 0.5, "code": [*"pqrs"] * 15, "y": ["a", "b"] * 30})
+    assert problem(table.assign(x=table.x + np.arange(60) / 1000)).data.groups is None

@@ -178,7 +178,7 @@ def test_pinned_data_does_not_depend_on_how_it_was_stored():
     nominal["kind"] = pd.Categorical(["b", "a"] * 50, categories=["z", "b", "a"], ordered=True)
     typed = table([1, 2] * 50, n=np.array([1, 2] * 50, np.uint8), ok=[True, False] * 50, kind=["b", "a"] * 50)
     first, second = (
-        prepare_pinned(frame, Roles.of("y", "classification"), "test") for frame in (nominal, typed)
+        prepare_pinned(frame, Roles.of("y", task="classification"), "test") for frame in (nominal, typed)
     )
     pd.testing.assert_frame_equal(first.frame, second.frame)
     assert (first.classes, first.y.tolist()) == (second.classes, second.y.tolist())

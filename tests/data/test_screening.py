@@ -74,3 +74,24 @@ def test_version_1_takes_every_value():
     frame.loc[:5, ["a", "y"]] = -999
     data = prepare(frame, Roles.of("y"), "test", version=1)
     assert data.frame.equals(frame[["a", "b"]])
+
+
+@pytest.mark.parametrize(
+    "levels", [[9.99, 19.99, 29.99, 49.99, 99.99], [199, 299, 499, 999], [*range(-1, 6)]]
+)
+def test_the_end_of_a_scale_is_no_code(levels):
+    assert len(run(table().assign(y=np.resize(levels, 400)))) == 400
+
+
+def test_a_common_target_that_may_be_a_code_stops_the_run():
+    frame = table().assign(y=lambda rows: np.where(rows.a < 10, -100, np.linspace(10, 200, 400)))
+    with pytest.raises(InputError, match=r'"y" is -100 in 56% of the rows.*--as-is "y"'):
+        run(frame)
+
+
+@pytest.mark.parametrize(("usual", "other"), [((0, 1), (20, 1)), ((30, 8), (500, 100))])
+def test_a_second_cluster_stays(usual, other):
+    random = np.random.default_rng(0)
+    values = np.append(random.normal(*usual, 376), random.normal(*other, 24))
+    data = run(table().assign(b=values, y=values[::-1]))
+    assert (len(data), data.frame.b.count()) == (400, 400)

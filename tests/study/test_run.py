@@ -144,7 +144,7 @@ def test_rows_that_bring_one_vector_stay_in_one_fold(inline, tmp_path):
         report.model()
 
 
-def test_an_id_whose_rows_share_their_target_groups_them_and_another_is_a_caution(inline):
+def test_an_id_whose_rows_share_their_target_groups_them(inline):
     random = np.random.RandomState(0)
     visits = np.repeat(random.normal(size=(100, 3)), 6, axis=0) + random.normal(scale=0.01, size=(600, 3))
     table = pd.DataFrame(visits).add_prefix("c").assign(patient_id=np.repeat(np.arange(100), 6))
@@ -152,9 +152,7 @@ def test_an_id_whose_rows_share_their_target_groups_them_and_another_is_a_cautio
         "raw", table.assign(y=np.repeat(random.randint(2, size=100), 6)), target="y", heads="ridge,knn"
     )
     assert same.results[0].verdict == "no-signal"
-    assert 'Grouped by "patient_id"' in " ".join(same.notes)
-    varying = slbench.run("raw", table.assign(y=random.randint(2, size=600)), target="y", heads="ridge,knn")
-    assert repr(varying).splitlines()[-1] == "Caution. IDs that repeat (see --group): patient_id."
+    assert 'rows that share "patient_id"' in " ".join(same.notes)
 
 
 def test_texts_may_start_with_a_missing_one_and_an_index_may_be_the_time(inline):
