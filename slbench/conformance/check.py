@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from typing import Any, get_args
 
 from slbench.cache import Cache
+from slbench.conformance.estimators import check_head, check_representation
 from slbench.conformance.findings import Finding
-from slbench.conformance.head import check_head
-from slbench.conformance.representation import check_representation
 from slbench.data.fingerprint import data_fingerprint
 from slbench.data.folds import assign_folds
 from slbench.data.pinned import load_pinned
 from slbench.errors import InputError, one_line
 from slbench.plugin.components import Dataset, Head, Representation, Task
 from slbench.plugin.discovery import KINDS
-from slbench.plugin.library import Library
+from slbench.plugin.loading import Library
 from slbench.plugin.resolving import Setting, resolve, resolve_head
 from slbench.plugin.spec import Part, parse
 from slbench.plugin.unpackaged import is_head

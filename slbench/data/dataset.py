@@ -10,7 +10,7 @@ import pandas as pd
 
 from slbench.errors import InputError
 from slbench.plugin.components import InputKind, Task
-from slbench.plugin.library import blaming
+from slbench.plugin.loading import blaming
 from slbench.tables import READING, cells
 from slbench.tables.cells import Style
 from slbench.tables.wild import Screen

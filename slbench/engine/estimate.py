@@ -8,9 +8,9 @@ import numpy as np
 
 from slbench.data.splits import Split
 from slbench.engine.plan import CellPlan
+from slbench.plugin.loading import parameters
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, walk
 from slbench.plugin.resolving import ResolvedHead
-from slbench.plugin.target import parameters
 
 WORKER_BYTES = 600e6  # an interpreter with torch and scikit-learn loaded
 _BYTES_PER_VALUE = 32  # a split's float64 features, their float32 form, and a head's working copies

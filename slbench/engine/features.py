@@ -11,8 +11,8 @@ from slbench.cache import Cache, make_key
 from slbench.data.splits import Split
 from slbench.engine.outputs import Scaler, checked_output, checked_transform, count, take
 from slbench.errors import InputError, one_line
+from slbench.plugin.loading import seeded
 from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored, sources, walk
-from slbench.plugin.target import seeded
 
 # Features are kept where reading them back beats making them again. Large ones must have cost far more, so
 # that a large table is not stored fifteen times.

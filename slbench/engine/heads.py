@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from slbench.errors import OutputError
+from slbench.plugin.loading import seeded
 from slbench.plugin.resolving import ResolvedHead
-from slbench.plugin.target import seeded
 
 ABSENT_CLASS_SCORE = -1e30
 

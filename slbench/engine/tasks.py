@@ -17,9 +17,9 @@ from slbench.engine.heads import predict_candidates, value_range, within
 from slbench.engine.outputs import checked_transform
 from slbench.engine.workers import machine
 from slbench.errors import InputError
+from slbench.plugin.loading import Target
 from slbench.plugin.nodes import Scaled, Step, Stored, steps, walk
 from slbench.plugin.resolving import ResolvedHead
-from slbench.plugin.target import Target
 
 Blame = Literal["representation", "head"]
 

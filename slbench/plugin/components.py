@@ -1,5 +1,9 @@
-"""What a plugin declares. Targets are import strings, so that listing plugins imports nothing heavy."""
+"""What a plugin declares, and `TEXTS`, the one kind of input that the harness declares itself.
 
+Targets are import strings, so that listing plugins imports nothing heavy.
+"""
+
+import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from itertools import product
@@ -12,6 +16,11 @@ Task = Literal["classification", "regression"]
 Params = Mapping[str, Any]
 Candidates = Mapping[str, Sequence[Any]] | Sequence[Params]
 _WORDS: dict[Any, str] = {str: "string", bool: "bool", Mapping: "dict", Sequence: "list"}
+
+_SAMPLE_WORDS = (
+    "the a film plot cast was is not very rather dull slow warm funny sharp long and but although "
+    "story music ending scenes moving tired clever flat"
+)
 
 
 @dataclass(frozen=True)
@@ -286,3 +295,38 @@ def within_budget(name: str, candidates: Candidates, fixed: Params, budget: int)
         raise InputError(f'"{name}" declares {len(declared)} candidates; the budget is 1 to {budget}.')
     free = [{key: value for key, value in option.items() if key not in fixed} for option in declared]
     return [option for index, option in enumerate(free) if not fixed or option not in free[:index]]
+
+
+def _read_texts(columns: Any, _: Path) -> list[str]:
+    """One string for each row: its filled cells, a line each."""
+    texts, *others = (column.fillna("") for _, column in columns.items())
+    for more in others:
+        texts = (texts + "\n" + more).where((texts != "") & (more != ""), texts + more)
+    return texts.tolist()
+
+
+def folded(text: str) -> str:
+    """Without case and spacing."""
+    return "".join(text.casefold().split())
+
+
+def _sample_texts(rows: int) -> list[str]:
+    """Of many lengths."""
+    chance = random.Random(0)
+    return [
+        " ".join(chance.choices(_SAMPLE_WORDS.split(), k=1 + row % 24))
+        for row in chance.sample(range(rows), rows)
+    ]
+
+
+TEXTS = InputKind(
+    "texts",
+    option="text",
+    read=_read_texts,
+    content=lambda text: text.encode("utf-8", "surrogatepass"),
+    size=len,
+    sample=_sample_texts,
+    reference="sentence",
+    duplicate_key=folded,
+    summary="text for an encoder",
+)

@@ -14,8 +14,7 @@ import pluggy
 
 from slbench.errors import InputError, one_line, unknown
 from slbench.plugin import hooks
-from slbench.plugin.components import Dataset, Head, InputKind, Representation, Roles
-from slbench.plugin.texts import TEXTS
+from slbench.plugin.components import TEXTS, Dataset, Head, InputKind, Representation, Roles
 
 OWN_DISTRIBUTION = "slbench"
 KINDS: Mapping[str, type] = {

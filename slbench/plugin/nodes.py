@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from slbench.plugin.components import Params
-from slbench.plugin.library import as_json, blaming
-from slbench.plugin.target import Target
+from slbench.plugin.loading import Target, as_json, blaming
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,9 @@ from typing import Any
 from slbench.cache import make_key
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Head, Params, Representation, Task, within_budget
-from slbench.plugin.library import Library, Outline, as_json, blaming
+from slbench.plugin.loading import HARNESS_PARAMETERS, Library, Outline, Target, as_json, blaming, parameters
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, steps
 from slbench.plugin.spec import Chain, Concat, Part, Spec, parse
-from slbench.plugin.target import HARNESS_PARAMETERS, Target, parameters
 from slbench.plugin.unpackaged import Undeclared, declare_head, declare_representation
 
 _MAX_DEPTH = 20

@@ -7,7 +7,7 @@ from typing import Any
 
 from slbench.errors import InputError
 from slbench.plugin.components import Head, Params, Representation, settings
-from slbench.plugin.library import blaming
+from slbench.plugin.loading import blaming
 
 _INPUT_OF = {"ColumnTransformer": "frame", "CountVectorizer": "texts", "HashingVectorizer": "texts"}
 _LINEAR_MODELS = {"LinearClassifierMixin", "LinearModel", "_GeneralizedLinearRegressor", "BaseSGD", "_PLS"}

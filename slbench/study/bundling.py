@@ -13,7 +13,7 @@ from slbench.bundle.schema import Cell, Figure, HeadResult, Manifest, Search, St
 from slbench.bundle.scoring import score_cell
 from slbench.engine.cell import CellRun, HeadRun, Tuned, at_edge
 from slbench.plugin.code import library_versions
-from slbench.plugin.library import as_json
+from slbench.plugin.loading import as_json
 from slbench.plugin.nodes import steps
 from slbench.plugin.resolving import ResolvedHead
 from slbench.registry import Rules

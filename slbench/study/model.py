@@ -28,9 +28,9 @@ from slbench.engine.plan import CellPlan
 from slbench.engine.staging import Staging
 from slbench.errors import InputError
 from slbench.plugin.code import Script
+from slbench.plugin.loading import Target
 from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, Stored, walk
 from slbench.plugin.resolving import ResolvedHead
-from slbench.plugin.target import Target
 from slbench.stats.metrics import METRICS
 from slbench.stats.probabilities import Calibration, calibrate, decision_offsets
 from slbench.study.plan import check_savable

@@ -16,7 +16,7 @@ from slbench.data.units import duplicate_sets, join
 from slbench.engine.plan import CellPlan, Problem
 from slbench.engine.staging import Staging, source_rows
 from slbench.errors import InputError
-from slbench.plugin.library import Library, blaming
+from slbench.plugin.loading import Library, blaming
 from slbench.plugin.nodes import Input, Stage, Step, steps, walk
 from slbench.plugin.resolving import Resolved, ResolvedHead, Setting, resolve, resolve_head
 from slbench.study.options import Options

@@ -14,7 +14,7 @@ from slbench.engine.execute import Workload
 from slbench.engine.plan import CellPlan
 from slbench.engine.progress import duration
 from slbench.errors import InputError
-from slbench.plugin.library import Library
+from slbench.plugin.loading import Library
 from slbench.study.bundling import make_bundle, score_run
 from slbench.study.options import Options
 from slbench.study.plan import plan_cells, remarks

@@ -18,9 +18,9 @@ from slbench.engine.outputs import Scaler
 from slbench.errors import InputError, one_line
 from slbench.files import replacing
 from slbench.plugin.code import Script
+from slbench.plugin.loading import Target
 from slbench.plugin.nodes import Input, Scaled, Stage, Step
 from slbench.plugin.resolving import ResolvedHead
-from slbench.plugin.target import Target
 from slbench.study import model
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import slbench
 from slbench.cache import Cache
-from slbench.plugin.library import Library
+from slbench.plugin.loading import Library
 from slbench.study.options import Options
 from slbench.study.study import Study
 from support.components import spec

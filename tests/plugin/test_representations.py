@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from slbench import InputError, Representation
 from slbench.cache import Cache
 from slbench.plugin.discovery import Catalogue, Plugin
-from slbench.plugin.library import Library
+from slbench.plugin.loading import Library
 from slbench.plugin.nodes import steps
 from slbench.plugin.resolving import Setting, resolve
 from support.components import Letters, MeanWord, Powers

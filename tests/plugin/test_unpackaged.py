@@ -23,7 +23,7 @@ from sklearn.pipeline import make_pipeline
 
 import slbench
 from slbench.cache import Cache
-from slbench.plugin.library import Library
+from slbench.plugin.loading import Library
 from slbench.plugin.resolving import resolve_head
 from slbench.plugin.unpackaged import Undeclared, declare_head, declare_representation
 from support.components import LeastSquares, Quadratic

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.data.dataset import Data, Items
-from slbench.plugin.texts import TEXTS
+from slbench.plugin.components import TEXTS
 
 
 def texts_input(texts):
