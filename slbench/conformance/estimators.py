@@ -14,44 +14,45 @@ from slbench.engine.heads import fit_head, head_output, predict_candidates
 from slbench.engine.outputs import HALF_PRECISION, Scaler, checked_transform, is_ragged, take
 from slbench.plugin.components import InputKind
 from slbench.plugin.discovery import installed
-from slbench.plugin.nodes import Input, Node, Stage, Step, walk
+from slbench.plugin.nodes import Input, Node, Stage, Step, steps, walk
 from slbench.plugin.resolving import Resolved, ResolvedHead
 
 Predict = Callable[[np.ndarray], np.ndarray]
 
+_ROWS = 200
 _TOLERANCE = 2e-3
 _FAST_PATH_TOLERANCE = 0.05  # solvers stop at slightly different points
-
-ROWS = 200
 
 
 def check_representation(resolved: Resolved, debug: bool = False) -> list[Finding]:
     """Every stage of its first and last candidates. A stage on a faulty one is not checked."""
     read = {node.kind for tree in resolved.trees for node in walk(tree) if isinstance(node, Input)}
-    inputs = sample_inputs(kind for kind in installed().input_kinds.values() if kind.name in read)
-    y = sample_labels(_task(resolved), inputs["frame"]["a"].to_numpy())
+    inputs = _sample_inputs(kind for kind in installed().input_kinds.values() if kind.name in read)
+    y = _sample_labels(steps(resolved.trees[0])[0].task, inputs["frame"]["a"].to_numpy())
     trees = (resolved.trees[0], resolved.trees[-1])
     stages = {node.step.identity: node for tree in trees for node in walk(tree) if isinstance(node, Stage)}
 
     def supply(node: Node) -> Any:
         return copy.deepcopy(inputs[node.kind]) if isinstance(node, Input) else None
 
-    def stage_faults(stage: Stage) -> Iterator[Fault]:
+    def faults_of(stage: Stage) -> Iterator[Fault]:
         yield from _stage_faults(stage.step, node_input(stage, [fit_tree(stage.source, supply, y)[1]]), y)
 
     for stage in stages.values():
-        if faults := gathered(stage_faults(stage), stage.step.name, debug):
+        if faults := gathered(faults_of(stage), stage.step.name, debug):
             return [Finding(stage.step.name, *fault) for fault in faults]
     return []
 
 
-def _task(resolved: Resolved) -> str:
-    return next(node.step.task for node in walk(resolved.trees[0]) if isinstance(node, Stage))
+def check_head(head: ResolvedHead, debug: bool = False) -> list[Finding]:
+    """Its first and last candidates, on the task that it was resolved for."""
+    faults = gathered(_head_faults(head), head.name, debug)
+    return [Finding(f"{head.name} ({head.task})", *fault) for fault in faults]
 
 
 def _stage_faults(step: Step, rows: Any, y: np.ndarray) -> Iterator[Fault]:
-    tolerance = 0.1 if step.provenance.get("precision") in HALF_PRECISION else 2e-3
-    training, held_out = sample_folds()[0]
+    tolerance = 0.1 if step.provenance.get("precision") in HALF_PRECISION else _TOLERANCE
+    training, held_out = _sample_folds()[0]
     train, new = take(rows, training), take(rows, held_out)
 
     transform = partial(checked_transform, step)
@@ -80,10 +81,10 @@ def _stage_faults(step: Step, rows: Any, y: np.ndarray) -> Iterator[Fault]:
 
 def _label_faults(step: Step, rows: Any) -> Iterator[Fault]:
     """With shuffled labels, Ridge on its features must do no better than chance on held-out rows."""
-    y = sample_labels(step.task)
+    y = _sample_labels(step.task)
     signs = np.where(y > np.median(y), 1.0, -1.0)
-    hits, copied = np.zeros(ROWS, bool), False
-    for training, held_out in sample_folds():
+    hits, copied = np.zeros(_ROWS, bool), False
+    for training, held_out in _sample_folds():
         fitted, features = fit_stage(step, copy.deepcopy(take(rows, training)), y[training])
         new = checked_transform(step, fitted, copy.deepcopy(take(rows, held_out)))
         scaler = Scaler.fit([features], ["columns"])
@@ -105,16 +106,11 @@ def _label_faults(step: Step, rows: Any) -> Iterator[Fault]:
         )
 
 
-def check_head(head: ResolvedHead, debug: bool = False) -> list[Finding]:
-    faults = gathered(_head_faults(head), head.name, debug)
-    return [Finding(f"{head.name} ({head.task})", *fault) for fault in faults]
-
-
 def _head_faults(head: ResolvedHead) -> Iterator[Fault]:
     # A ring around a disc: no line separates them, so a nonlinear head shows itself.
-    X = np.random.RandomState(0).normal(size=(ROWS, 3)).astype(np.float32)
-    y = sample_labels(head.task, X[:, 0] ** 2 + X[:, 1] ** 2 + X[:, 0])
-    training, held_out = sample_folds()[0]
+    X = np.random.RandomState(0).normal(size=(_ROWS, 3)).astype(np.float32)
+    y = _sample_labels(head.task, X[:, 0] ** 2 + X[:, 1] ** 2 + X[:, 0])
+    training, held_out = _sample_folds()[0]
     train, labels, new = X[training], y[training], X[held_out]
     classes, every = 0 if head.task == "regression" else 2, range(len(head.candidates))
     outputs = predict_candidates(head, every, train.copy(), labels.copy(), new.copy(), classes)
@@ -139,8 +135,8 @@ def _head_faults(head: ResolvedHead) -> Iterator[Fault]:
         if head.linear and not _is_linear(predict):
             yield "linear", "it is declared linear, but its predictions are not linear in the features"
 
-    shuffled, hits = sample_labels(head.task), np.zeros(ROWS, bool)
-    for training, held_out in sample_folds():
+    shuffled, hits = _sample_labels(head.task), np.zeros(_ROWS, bool)
+    for training, held_out in _sample_folds():
         output = predict_candidates(head, [0], X[training], shuffled[training], X[held_out], classes)[0]
         guesses = output.argmax(axis=1) == 1 if output.ndim == 2 else output > np.median(shuffled)
         hits[held_out] = guesses == (shuffled[held_out] > np.median(shuffled))
@@ -165,23 +161,23 @@ def _is_linear(predict: Predict) -> bool:
     return not ((left == right) & (middle != left)).any()
 
 
-def sample_inputs(kinds: Iterable[InputKind] = ()) -> dict[str, Any]:
+def _sample_inputs(kinds: Iterable[InputKind]) -> dict[str, Any]:
     """A `frame`, a `source`, and items of these kinds, for the same rows."""
     random = np.random.RandomState(0)
-    frame = pd.DataFrame(random.normal(size=(ROWS, 5)) * [1, 1, 10, 0.1, 1000], columns=list("abcde"))
+    frame = pd.DataFrame(random.normal(size=(_ROWS, 5)) * [1, 1, 10, 0.1, 1000], columns=list("abcde"))
     frame.loc[::17, "b"] = np.nan
-    frame["colour"] = pd.Categorical(random.choice(["red", "green", "blue"], ROWS))
-    source = pd.DataFrame({"vector": list(random.normal(size=(ROWS, 8)).astype(np.float32))})
-    source.attrs = {"rows": ROWS}
-    return {"frame": frame, "source": source, **{kind.name: list(kind.sample(ROWS)) for kind in kinds}}
+    frame["colour"] = pd.Categorical(random.choice(["red", "green", "blue"], _ROWS))
+    source = pd.DataFrame({"vector": list(random.normal(size=(_ROWS, 8)).astype(np.float32))})
+    source.attrs = {"rows": _ROWS}
+    return {"frame": frame, "source": source, **{kind.name: list(kind.sample(_ROWS)) for kind in kinds}}
 
 
-def sample_labels(task: str, signal: np.ndarray | None = None) -> np.ndarray:
+def _sample_labels(task: str, signal: np.ndarray | None = None) -> np.ndarray:
     """Two equal classes, or values, that follow the signal; without one they are shuffled."""
-    values = np.random.RandomState(1).normal(size=ROWS) if signal is None else signal
+    values = np.random.RandomState(1).normal(size=_ROWS) if signal is None else signal
     return values.astype(float) if task == "regression" else (values > np.median(values)).astype(np.int64)
 
 
-def sample_folds() -> list[tuple[np.ndarray, np.ndarray]]:
-    folds = np.arange(ROWS) % 5
+def _sample_folds() -> list[tuple[np.ndarray, np.ndarray]]:
+    folds = np.arange(_ROWS) % 5
     return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(5)]

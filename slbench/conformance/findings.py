@@ -12,7 +12,7 @@ from slbench.errors import OutputError, one_line
 
 Fault = tuple[str, str]  # the check, and what it found
 
-MENDS = {
+FIXES = {
     "error": "Make it work on a small table with gaps, or on short texts. SLBENCH_DEBUG=1 shows the traceback.",
     "output": "Return one finite row for each input, with as many columns from transform as from fit_transform.",
     "inputs": "Copy an input before changing it; other stages and heads read the same arrays.",
@@ -27,7 +27,7 @@ MENDS = {
     "dataset": "Seed its generator or pin its files, so that it loads the same rows every time.",
 }
 
-_ALONE = 6
+_ROWS_SENT_ALONE = 6
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Finding:
     what: str
 
     def __str__(self) -> str:
-        return f"{self.component}: {self.what.rstrip('.')}. {MENDS[self.check]}"
+        return f"{self.component}: {self.what.rstrip('.')}. {FIXES[self.check]}"
 
 
 def gathered(faults: Iterable[Fault], name: str, debug: bool) -> list[Fault]:
@@ -96,7 +96,7 @@ def rowwise_faults(apply: Callable[[Any], Any], rows: Any, tolerance: float) -> 
     elif not same(take(together, shuffled), on(shuffled), tolerance):
         yield "order", "a row's output changes with the order of the rows"
     else:
-        alone = [on(everyone[row : row + 1]) for row in range(_ALONE)]
+        alone = [on(everyone[row : row + 1]) for row in range(_ROWS_SENT_ALONE)]
         if not same(together, _replaced(together, alone), tolerance):
             if _only_lengths_matter(apply, rows, alone[0], tolerance):
                 yield "padding", "a text's output changes with the length of the texts beside it"
@@ -105,6 +105,7 @@ def rowwise_faults(apply: Callable[[Any], Any], rows: Any, tolerance: float) -> 
 
 
 def _replaced(together: Any, alone: list[Any]) -> Any:
+    """The output of all rows together, with the first rows' replaced by what each gave alone."""
     if isinstance(together, list):
         return [output[0] for output in alone] + together[len(alone) :]
     if any(output.shape[1:] != together.shape[1:] for output in alone):

@@ -38,7 +38,7 @@ _NUMERICAL = (
 
 
 def is_known(package: str) -> bool:
-    """Whether every key already covers it."""
+    """Whether its version, or Python's, stands for its code in every cache key."""
     return package in _KNOWN_BY_VERSION or package in sys.stdlib_module_names
 
 

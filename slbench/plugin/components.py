@@ -16,7 +16,6 @@ Task = Literal["classification", "regression"]
 Params = Mapping[str, Any]
 Candidates = Mapping[str, Sequence[Any]] | Sequence[Params]
 _WORDS: dict[Any, str] = {str: "string", bool: "bool", Mapping: "dict", Sequence: "list"}
-
 _SAMPLE_WORDS = (
     "the a film plot cast was is not very rather dull slow warm funny sharp long and but although "
     "story music ending scenes moving tired clever flat"
@@ -184,10 +183,13 @@ class Roles:
             if value is None:
                 continue
             several = tuple(map(str, value if isinstance(value, list | tuple) else [value]))
-            if name in known:
-                own[name] = several if known[name] == () else str(value) if known[name] is None else value
-            elif several:
-                own["inputs"][name] = several
+            if name not in known:
+                if several:
+                    own["inputs"][name] = several
+            elif known[name] == ():
+                own[name] = several
+            else:
+                own[name] = str(value) if known[name] is None else value
         if own.get("task") not in (None, *get_args(Task)):
             raise unknown("task", own["task"], get_args(Task))
         return cls(**own)
@@ -306,12 +308,12 @@ def _read_texts(columns: Any, _: Path) -> list[str]:
 
 
 def folded(text: str) -> str:
-    """Without case and spacing."""
+    """The text without case and spacing."""
     return "".join(text.casefold().split())
 
 
 def _sample_texts(rows: int) -> list[str]:
-    """Of many lengths."""
+    """Made-up texts of many lengths."""
     chance = random.Random(0)
     return [
         " ".join(chance.choices(_SAMPLE_WORDS.split(), k=1 + row % 24))

@@ -25,22 +25,11 @@ KINDS: Mapping[str, type] = {
 }
 TABLE_INPUTS = ("reference", "frame", "source")
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
-# Those of a run, which a kind of input can't take.
+# A run's own options, which no kind of input may take as its option.
 _OPTIONS = {
     *("on", "help", "specs", "data", "progress", "text", "rows", "protocol", "heads", "with_heads", "metric"),
-    *(
-        "margin",
-        "curve",
-        "jobs",
-        "cluster",
-        "device",
-        "time_limit",
-        "dry_run",
-        "json",
-        "report",
-        "predictions",
-    ),
-    *("save_model", *Roles.__annotations__),
+    *("margin", "curve", "jobs", "cluster", "device", "time_limit", "dry_run", "json", "report"),
+    *("predictions", "save_model", *Roles.__annotations__),
 }
 _HOOKS = {f"slbench_{kind}s": kind for kind in KINDS}
 
@@ -166,9 +155,9 @@ def read_hooks(module: Any, plugin: Plugin) -> None:
 
 
 def _fault(kind: str, component: Any) -> str | None:
+    name = getattr(component, "name", None)
     if not isinstance(component, KINDS[kind]):
-        return f"it gave a {type(component).__name__}, not a slbench.{kind.title()}."
-    name = component.name  # type: ignore[attr-defined]
+        return f"it gave a {type(component).__name__}, not a slbench.{KINDS[kind].__name__}."
     if not isinstance(name, str) or not NAME.fullmatch(name):
         return f"{name!r} can't be a name; use letters, digits, - and _."
     if kind in ("representation", "input") and name in (*TABLE_INPUTS, TEXTS.name):

@@ -29,7 +29,6 @@ HARNESS_PARAMETERS = ("device", "n_jobs", "random_state", "task")
 
 T = TypeVar("T")
 _unedited: set[str] = set()
-
 _last_hashes: dict[str, str | None] = {}
 
 
@@ -58,7 +57,7 @@ class Target:
         )
 
     def check_unedited(self) -> None:
-        """Before a worker imports it: otherwise the new code's results would be cached as the old code's."""
+        """Refuse code that was edited after planning, whose results would be cached as the old code's."""
         if self.identity not in _unedited:
             for package, code in self.imports:
                 if package_hash(package) != code:
@@ -87,48 +86,6 @@ class Target:
         return _fill(estimator.set_params(**params), context, params)
 
 
-def parameters(loaded: Any) -> dict[str, Any]:
-    """The parameters that a class or an object takes, with their defaults. `**` stands for any other."""
-    if not (inspect.isclass(loaded) or inspect.isroutine(loaded)):
-        return dict.fromkeys(loaded.get_params() if hasattr(loaded, "get_params") else vars(loaded))
-    return {
-        "**" if parameter.kind is parameter.VAR_KEYWORD else name: (
-            None if parameter.default is parameter.empty else parameter.default
-        )
-        for name, parameter in inspect.signature(loaded).parameters.items()
-        if parameter.kind is not parameter.VAR_POSITIONAL
-    }
-
-
-def _fill(estimator: Any, context: Mapping[str, Any], given: Params) -> Any:
-    """Give the harness's values to parameters that are still None, and one thread to all, nested ones included."""
-    if not hasattr(estimator, "get_params"):
-        return estimator
-    unset = {
-        name: context[leaf]
-        for name, value in estimator.get_params().items()
-        if (leaf := name.rpartition("__")[2])
-        in (("random_state", "device") if value is None else ("n_jobs",))
-        and name not in given
-    }
-    return estimator.set_params(**unset) if unset else estimator
-
-
-def seeded(fit: Callable[[], T]) -> T:
-    """Build and fit. Code that imports torch only while it runs found it unseeded, and runs again."""
-    had_torch = "torch" in sys.modules
-    result = fit()
-    return fit() if not had_torch and "torch" in sys.modules else result
-
-
-def _seed_globals() -> None:
-    """For code that draws from a global generator, so that a result does not depend on the task before it."""
-    random.seed(SEED)
-    np.random.seed(SEED)
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(SEED)
-
-
 @dataclass(frozen=True)
 class Outline:
     """What the planner needs to know of a target, without importing it on every run."""
@@ -146,7 +103,7 @@ class Library:
     def __init__(self, cache: Cache, catalogue: Catalogue | None = None) -> None:
         self.cache = cache
         self.catalogue = catalogue or installed()
-        self.token = single_use()
+        self.token = single_use()  # in the keys of code that has no source to hash
         self._hash = functools.cache(_current_hash)
         self._reach = functools.cache(reach)
 
@@ -176,13 +133,13 @@ class Library:
         if distribution != OWN_DISTRIBUTION:
             imports = source.other_imports() if isinstance(source, Script) else packages
             editable, versions = self._reach(frozenset(imports))
-            packages, libraries = (
-                packages | editable,
-                versions | (library_versions(distribution) if distribution else {}),
-            )
+            packages = packages | editable
+            libraries = versions | (library_versions(distribution) if distribution else {})
         hashes = {package: self._hash(package) for package in sorted(packages) if not is_known(package)}
         codes = sorted(filter(None, {*own, *hashes.values()}))
-        code = None if None in hashes.values() else codes[0] if len(codes) == 1 else make_key(codes)[:16]
+        code = None
+        if None not in hashes.values():
+            code = codes[0] if len(codes) == 1 else make_key(codes)[:16]
         identity = make_key(content, code or self.token, library_versions(), libraries)
         needed = tuple((package, found) for package, found in hashes.items() if found)
         return Target(source, code, identity, tuple(libraries.items()), needed)
@@ -196,17 +153,58 @@ class Library:
 
     def outline(self, target: Target) -> Outline:
         """Kept for a plugin's classes, so that the next run need not import them."""
-        key = make_key("outline", target.identity)
+        key = make_key("defaults and methods", target.identity)
         if (outline := self.cache.get(key)) is None:
             # A module that is already loaded may be older than its file.
             fresh = isinstance(target.source, str) and target.source.partition(":")[0] not in sys.modules
             loaded = target.load()
             defaults = {name: as_json(value) for name, value in parameters(loaded).items()}
             optional = ("provenance", "review", "diagnostics")
-            outline = Outline(defaults, frozenset(name for name in optional if hasattr(loaded, name)))
+            outline = (defaults, frozenset(name for name in optional if hasattr(loaded, name)))
             if fresh:
                 self.cache[key] = outline
-        return outline
+        return Outline(*outline)
+
+
+def parameters(loaded: Any) -> dict[str, Any]:
+    """The parameters that a class or an object takes, with their defaults. `**` stands for any other."""
+    if not (inspect.isclass(loaded) or inspect.isroutine(loaded)):
+        return dict.fromkeys(loaded.get_params() if hasattr(loaded, "get_params") else vars(loaded))
+    return {
+        "**" if parameter.kind is parameter.VAR_KEYWORD else name: (
+            None if parameter.default is parameter.empty else parameter.default
+        )
+        for name, parameter in inspect.signature(loaded).parameters.items()
+        if parameter.kind is not parameter.VAR_POSITIONAL
+    }
+
+
+def _fill(estimator: Any, context: Mapping[str, Any], given: Params) -> Any:
+    """Give the harness's values to parameters that are still None, and one thread to all, nested ones included."""
+    if not hasattr(estimator, "get_params"):
+        return estimator
+    unset = {}
+    for name, value in estimator.get_params().items():
+        leaf = name.rpartition("__")[2]
+        is_ours = leaf in ("random_state", "device") if value is None else leaf == "n_jobs"
+        if is_ours and name not in given:
+            unset[name] = context[leaf]
+    return estimator.set_params(**unset) if unset else estimator
+
+
+def seeded(fit: Callable[[], T]) -> T:
+    """Run `fit`. If it was the first to import torch, torch was not yet seeded, so run it again."""
+    had_torch = "torch" in sys.modules
+    result = fit()
+    return fit() if not had_torch and "torch" in sys.modules else result
+
+
+def _seed_globals() -> None:
+    """For code that draws from a global generator, so that a result does not depend on the task before it."""
+    random.seed(SEED)
+    np.random.seed(SEED)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(SEED)
 
 
 def _current_hash(package: str) -> str | None:
@@ -233,11 +231,8 @@ def as_json(value: Any, longest: int = 50) -> Any:
     """A parameter's value for people to read: JSON where it can be, else the name of its type."""
 
     def plain(other: Any) -> Any:
-        return (
-            other.tolist()
-            if hasattr(other, "tolist") and getattr(other, "size", 0) <= longest
-            else _label(other)
-        )
+        is_small_array = hasattr(other, "tolist") and getattr(other, "size", 0) <= longest
+        return other.tolist() if is_small_array else _label(other)
 
     try:
         return json.loads(json.dumps(value, default=plain), parse_constant=str)

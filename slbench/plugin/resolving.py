@@ -32,11 +32,12 @@ class ResolvedHead:
     @property
     def remarks(self) -> list[str]:
         """What the user should hear before a run."""
-        remark = (
+        if not self.undeclared:
+            return []
+        return [
             f"{self.name} does not say whether it is linear, so it counts as nonlinear. "
             "Give it the attribute linear = True, or False."
-        )
-        return [remark] * self.undeclared
+        ]
 
     @property
     def labels(self) -> list[dict[str, Any]]:
@@ -167,8 +168,8 @@ class _Builder:
         return node
 
     def _choice(self, declared: Representation, part: Part, upstream: Node | None) -> Scaled:
-        for name in part.params.keys() - {"spec"}:
-            raise InputError(f"{declared.name}: {unknown('parameter', name, ['spec'])}")
+        if others := part.params.keys() - {"spec"}:
+            raise InputError(f"{declared.name}: {unknown('parameter', min(others), ['spec'])}")
         options = within_budget(declared.name, {"spec": declared.choices}, part.params, self.setting.budget)
         chosen = {**options[0], **self._site(options), **part.params}["spec"]
         # A choice is fixed: the parts in it are not searched.

@@ -45,11 +45,13 @@ def is_linear(estimator: Any, tried: Sequence[Params] = ({},)) -> bool | None:
     if isinstance(stated := getattr(estimator, "linear", None), bool):
         return stated
     sides = {_is_linear_as_set(_with(estimator, setting)) for setting in tried}
-    return False if False in sides else None if None in sides else True
+    if False in sides:
+        return False
+    return None if None in sides else True
 
 
 def _with(estimator: Any, setting: Params) -> Any:
-    """Parameters that it does not list are left out: they are for its constructor, or are refused later."""
+    """A copy with this setting. Parameters that it does not list are for its constructor, or are refused later."""
     listed = estimator.get_params() if setting and "BaseEstimator" in _lineage(estimator) else {}
     known = {name: value for name, value in setting.items() if name.partition("__")[0] in listed}
     return copy.deepcopy(estimator).set_params(**copy.deepcopy(known)) if known else estimator
@@ -58,13 +60,15 @@ def _with(estimator: Any, setting: Params) -> Any:
 def _is_linear_as_set(estimator: Any) -> bool | None:
     if getattr(estimator, "kernel", None) == "linear" or getattr(estimator, "booster", None) == "gblinear":
         return True
-    if not _predicts_as_stock(estimator):
+    if not _predicts_by_library(estimator):
         return None
     lineage = _lineage(estimator)
     if "Pipeline" in lineage:
         *maps, last = (step for _, step in estimator.steps if step not in (None, "passthrough"))
         side = is_linear(last)
-        return side if all(_lineage(step) & _AFFINE_MAPS for step in maps) else side and None
+        if side and not all(_lineage(step) & _AFFINE_MAPS for step in maps):
+            return None  # a linear model after a step that may be nonlinear
+        return side
     if "BaseSearchCV" in lineage:
         return is_linear(estimator.estimator, _searched(estimator))
     if lineage & _WRAPPERS:
@@ -76,14 +80,14 @@ def _is_linear_as_set(estimator: Any) -> bool | None:
     return None if members and all(map(is_linear, members)) else False  # such as a vote of linear models
 
 
-def _predicts_as_stock(estimator: Any) -> bool:
-    """A subclass of Ridge with a `predict` of its own may be anything."""
+def _predicts_by_library(estimator: Any) -> bool:
+    """Whether no class of the user's overrides how it predicts. Such a subclass of Ridge may be nonlinear."""
     owners = [base for base in type(estimator).__mro__ if vars(base).keys() & _PREDICTING]
     return all(base.__module__.startswith(("sklearn.", "xgboost.")) for base in owners)
 
 
 def _searched(search: Any) -> list[dict[str, Any]]:
-    """A search's settings, without the numbers, which can't change a side."""
+    """A search's settings, without the numeric ones, which can't make a linear model nonlinear."""
     grids = getattr(search, "param_grid", None) or getattr(search, "param_distributions", {})
 
     def structural(values: Any) -> bool:
@@ -97,6 +101,7 @@ def _searched(search: Any) -> list[dict[str, Any]]:
 
 
 def _lineage(loaded: Any) -> set[str]:
+    """The names of its scikit-learn base classes."""
     return {base.__name__ for base in class_of(loaded).__mro__ if base.__module__.startswith("sklearn.")}
 
 
