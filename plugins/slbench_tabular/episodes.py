@@ -89,17 +89,18 @@ class FeatureMap:
 
     @torch.enable_grad()
     def train(self, course: Course) -> tuple[Layers, float]:
-        """Adam with decoupled decay and a cosine schedule. Written out, as torch.optim is slow to import."""
-        mean, square = torch.zeros_like(self.vector), torch.zeros_like(self.vector)
+        """AdamW, with a learning rate that warms up and then falls on a cosine."""
+        adam = torch.optim.AdamW([self.vector], betas=(0.9, 0.99))
         best, best_loss, stale = self.vector.detach(), np.inf, 0
         for step in range(course.steps):
-            (gradient,) = torch.autograd.grad(self.loss(course.draw()), self.vector)
             rate = LEARNING_RATE * min((step + 1) / 50, (1 + np.cos(np.pi * step / course.steps)) / 2)
+            # Released scores were made without AdamW's bias correction of the mean gradient, so it is undone.
+            bias = 1 - 0.9 ** (step + 1)
+            adam.param_groups[0].update(lr=float(rate * bias), weight_decay=WEIGHT_DECAY / bias)
+            adam.zero_grad()
+            self.loss(course.draw()).backward()
+            adam.step()
             with torch.no_grad():
-                mean.lerp_(gradient, 0.1)
-                square.lerp_(gradient.square(), 0.01)
-                spread = (square / (1 - 0.99 ** (step + 1))).sqrt_().add_(1e-8)
-                self.vector.mul_(1 - rate * WEIGHT_DECAY).addcdiv_(mean, spread, value=-rate)
                 if course.held_out and (step % CHECK_EVERY == 0 or step == course.steps - 1):
                     stale += 1
                     if (loss := self.loss(course.held_out).item()) < best_loss:

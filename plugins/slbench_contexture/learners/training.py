@@ -1,4 +1,8 @@
-"""Adam, written out because importing `torch.optim` takes longer than a fit."""
+"""Adam, written out because its rounding is part of released scores.
+
+`torch.optim.Adam` orders the arithmetic differently. That changes the features by about 1 part in 10,000, and
+moves `hgb` on them past the tolerance of a rerun.
+"""
 
 import math
 
