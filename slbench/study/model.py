@@ -7,7 +7,7 @@ stored format: a change to them needs a migration in `upgrade.py`.
 
 import pickle
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -302,7 +302,7 @@ def _with_target(component: Plain) -> Plain:
 def _schema(plain: Plain) -> Schema:
     styles = {name: Style(**style) for name, style in plain["styles"].items()}
     screens = {name: Screen(**screen) for name, screen in plain["screens"].items()}
-    return Schema(**plain | {"styles": styles, "screens": screens})
+    return replace(Schema(**plain), styles=styles, screens=screens)
 
 
 def _portable(fitted: Any, target: Target) -> Any:

@@ -40,8 +40,10 @@ def upgrade_model(path: Path, out: Path | None = None) -> Path | None:
         upgraded = None
     if upgraded is None:
         raise InputError(f"{path} is not a model that slbench saved.")
-    if out is None and (out := path.with_stem(f"{path.stem}.upgraded")).exists():
-        raise InputError(f"{out} already exists. To replace it, name it with --out.")
+    if out is None:
+        out = path.with_stem(f"{path.stem}.upgraded")
+        if out.exists():
+            raise InputError(f"{out} already exists. To replace it, name it with --out.")
     try:
         with replacing(out) as draft:
             draft.write_bytes(upgraded)

@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 import slbench
 from support.components import spec
 from support.pickles import assert_stable, names_in
-from support.samples import ring
+from support.samples import films, ring
 
 MODELS = Path(__file__).parents[1] / "fixtures" / "0.2.0" / "models"
 SCRIPT = """
@@ -87,6 +87,15 @@ def test_a_pickle_of_frozen_stages_on_texts_holds_no_more(inline):
     model = slbench.run(spec("MeanWord"), (texts, y), heads="ridge").model()
     assert_stable(saved := pickle.dumps(model))
     assert clone(pickle.loads(saved)).fit(texts, y).predict(texts).tolist() == model.predict(texts).tolist()
+
+
+def test_a_pickle_of_an_encoder_holds_no_folder_of_this_machine(inline, downloaded):
+    downloaded()
+    texts, y = films()
+    model = slbench.run("sentence+length", (texts, y), heads="ridge").model()
+    assert_stable(saved := pickle.dumps(model))
+    assert bytes(Path.home()) + b"/" not in saved
+    assert pickle.loads(saved).predict(texts[:5]).tolist() == model.predict(texts[:5]).tolist()
 
 
 def test_the_stored_keys_are_those_that_users_files_have(inline):
