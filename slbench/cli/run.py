@@ -40,16 +40,15 @@ def configure_run(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     """Measure whether a linear head is enough, on a dataset, a suite or your own file."""
-    from slbench.study import outputs
     from slbench.study.api import kept
     from slbench.study.options import Options
-    from slbench.study.study import Study
+    from slbench.study.study import Study, check_paths, write_model, write_predictions
 
-    outputs.check_paths([args.report, args.predictions, args.save_model], source=Path(args.on))
+    check_paths([args.report, args.predictions, args.save_model], source=Path(args.on))
     given = options.given(args, *options.data_options(), *_SCORING, *options.COMPUTE)
     study = Study(args.specs, args.on, Options.of(**given))
     if args.save_model:
-        outputs.check_model(study)
+        study.check_savable()
     if args.dry_run:
         study.workload.check()
         cost = {"seconds": round(study.workload.seconds), "jobs": study.workload.jobs}
@@ -71,13 +70,13 @@ def run(args: Namespace) -> int:
         report.show()
     kept(report)
     if args.predictions:
-        outputs.write_predictions(report, args.predictions)
+        write_predictions(report, args.predictions)
     if args.report:
         report.to_html(args.report)
     if args.save_model:
         if not any(answer.best for answer in report.answers):
             raise InputError("No head finished, so there is no model to save.")
-        outputs.write_model(report, args.save_model)
+        write_model(report, args.save_model)
     for path in filter(None, (args.predictions, args.report, args.save_model)):
         note(f"Wrote {path}.")
     return 0 if report.complete else 1

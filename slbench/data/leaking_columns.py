@@ -4,15 +4,18 @@ A real category may have a strong effect too. So the more a column looks like on
 as an input, with large groups, and with words for its labels.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from slbench.data.dataset import Data
 from slbench.data.evidence import SMALL, Bar, Distance, Leak, Neighbourhood, partners
 from slbench.data.groupings import Grouping, by_column
 from slbench.data.neighbours import measured
+from slbench.data.summary import NEARLY_ALL, compared
 from slbench.data.units import join, random_keys
 from slbench.tables import cells
 from slbench.tables.columns import ID_NAME
@@ -27,6 +30,11 @@ DIGITS = (Bar(0.05, 0.3, cohesion=0.5),)
 LOOSE_IDS = Bar(0.03, 0.6)
 _MOST_PAIRS = 1000
 _MOST_NUMBERS = 2  # Each takes a search of its own.
+
+_SUBJECT_NAME = re.compile(
+    r"(?i)(?:customer|client|user|member|patient|subject|employee|student|participant|respondent)"
+    r"(?:[\W_]?(?:id|code|ref))?|pid|u?subjid"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,3 +198,23 @@ def _sameness(candidate: _Candidate, searches: list[Neighbourhood]) -> float:
         least = min(least, 0.5)
     most = 0.85 if candidate.grouping.usual_size <= SMALL else 0.7
     return max(most - least, 0) * len(pairs.equal) / len(candidate.column)
+
+
+def subject_column(data: Data, others: Mapping[str, pd.Series]) -> str | None:
+    """Version 1 of the reading knew groups by a column's name, and suites stored under it keep their folds.
+
+    It is a repeating ID whose rows share their target. It may be among `others`, which are no inputs.
+    """
+    classify = data.task == "classification"
+    left_out = ((name, column.loc[data.frame.index]) for name, column in others.items())
+    for name, column in (*data.frame.items(), *left_out):
+        is_named = ID_NAME.search(str(name)) or _SUBJECT_NAME.fullmatch(str(name))
+        if is_named and column.dtype != object and 20 <= column.nunique() < 0.95 * column.count():
+            y, by_chance = compared(data.y, classify)
+            keys = pd.factorize(column)[0]
+            order = np.argsort(keys, kind="stable")
+            steps = np.diff(y[order])[(np.diff(keys[order]) == 0) & (keys[order][1:] >= 0)]
+            distances = steps != 0 if classify else steps**2
+            if len(steps) >= len(y) / 4 and 1 - distances.mean() / by_chance >= NEARLY_ALL[data.task]:
+                return str(name)
+    return None

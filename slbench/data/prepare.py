@@ -9,8 +9,8 @@ import pandas as pd
 from slbench.data import summary
 from slbench.data.dataset import Data, Items
 from slbench.data.leakage import with_inferred_groups
+from slbench.data.leaking_columns import subject_column
 from slbench.data.screening import screened_target, subtotal_rows, with_screened_inputs
-from slbench.data.subjects import subject_column
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Roles, Task
 from slbench.plugin.discovery import installed

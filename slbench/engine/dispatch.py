@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from slbench.cache import Absent, Cache, make_key
 from slbench.data.splits import Split
-from slbench.engine.estimate import Cost
+from slbench.engine.plan import Cost
 from slbench.engine.progress import Meter
 from slbench.engine.tasks import Fit, Freeze, Outcome, Task
 from slbench.engine.workers.local import Claim, Owner, TaskQueue

@@ -9,8 +9,7 @@ from functools import cached_property
 from slbench.cache import Cache
 from slbench.engine.cell import CellRun, Evaluation
 from slbench.engine.dispatch import Dispatcher, Services
-from slbench.engine.estimate import Cost
-from slbench.engine.plan import CellPlan
+from slbench.engine.plan import CellPlan, Cost
 from slbench.engine.progress import Display
 from slbench.engine.workers import machine
 from slbench.engine.workers.local import Slot, TaskQueue, Worker

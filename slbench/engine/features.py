@@ -175,7 +175,7 @@ class FeatureMaker:
             return Features(both.rows[:cut], both.rows[cut:], both.seconds)
         # Numbered afresh, since a row's place in a sorted file would give its label away.
         parts = [both.rows.iloc[:cut], both.rows.iloc[cut:]]
-        train, held_out = (part if part.attrs else part.reset_index(drop=True) for part in parts)
+        train, held_out = (part if node.keeps_index else part.reset_index(drop=True) for part in parts)
         for name in train.select_dtypes("category"):  # the levels of held-out rows are unknown in training
             known = train[name].cat.remove_unused_categories().cat.categories
             new = held_out[name].cat.categories.difference(known)

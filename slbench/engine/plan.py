@@ -1,6 +1,6 @@
-"""A cell, ready to run: its trees over staged inputs, its heads, and the keys of its results."""
+"""A cell, ready to run: its trees over staged inputs, its heads, the keys of its results, and its cost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +9,20 @@ import numpy as np
 from slbench.cache import make_key
 from slbench.data.dataset import Data
 from slbench.data.fingerprint import data_fingerprint
-from slbench.data.splits import Splits
+from slbench.data.splits import Split, Splits
 from slbench.engine.features import Labels, tree_key
 from slbench.engine.staging import Staging
-from slbench.plugin.nodes import Scaled
+from slbench.plugin.loading import parameters
+from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, walk
 from slbench.plugin.resolving import Resolved, ResolvedHead
 from slbench.stats.metrics import METRICS, folds_fingerprint
+
+WORKER_BYTES = 600e6  # an interpreter with torch and scikit-learn loaded
+_BYTES_PER_VALUE = 32  # a split's float64 features, their float32 form, and a head's working copies
+_BYTES_PER_SCORE = 64  # for each row and class: the gradients, and eight candidates' predictions
+_REFIT_SHARE = 0.5  # of the cost of all candidates, for the chosen one alone
+_MOST_CATEGORIES = 50
+_VECTOR_WIDTH = 768
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,3 +114,122 @@ class CellPlan:
         """The two sides are also compared on their inner scores, so then a head with nothing to tune does too."""
         sides = {other.linear for other in self.heads if other.name not in self.extras}
         return len(head.candidates) > 1 or len(sides) == 2 or METRICS[self.metric].tunes_offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Cost:
+    """What a cell will cost, from the models that components declare: seconds on one core, within about twofold."""
+
+    plan: CellPlan
+
+    @cached_property
+    def memory(self) -> float:
+        """Bytes that one worker needs at most."""
+        widest = max(self.width(node) for tree in self.plan.representation.trees for node in walk(tree))
+        return WORKER_BYTES + self._count * (widest * _BYTES_PER_VALUE + self._classes * _BYTES_PER_SCORE)
+
+    @cached_property
+    def frozen(self) -> dict[str, float]:
+        """Seconds for each stage that is computed once for all rows, by its identity."""
+        stages = [node for tree in self.plan.representation.trees for node in walk(tree) if _once(node)]
+        return {s.step.identity: self._stage(s, self._count) for s in stages if isinstance(s, Stage)}
+
+    def search(self) -> float:
+        if not self.plan.searched:
+            return 0.0
+        trees = range(len(self.plan.trees))
+        selector, inner = self.plan.selector, self.plan.splits.inner
+        return sum(self.features(t, split) + self.fit(selector, t, split) for t in trees for split in inner)
+
+    def head(self, head: ResolvedHead) -> float:
+        """All of a head's fits, and the features too if it is the first to need them."""
+        # Which candidate will be chosen is unknown, so one of middling width stands for it.
+        trees = self.plan.representation.trees
+        tree = sorted(range(len(trees)), key=lambda index: self.width(trees[index]))[len(trees) // 2]
+        inner = self.plan.splits.inner if self.plan.needs_inner(head) else []
+        outer = [each.split for each in self.plan.splits.outer]
+        # Outer folds that choose different candidates share fewer inner fits.
+        seconds = sum(self.fit(head, tree, split) for split in inner) * (1.4 if self.plan.searched else 1)
+        seconds += sum(self.fit(head, tree, split, refit=True) for split in outer)
+        if head is self.plan.heads[0]:
+            unmade = outer if self.plan.searched else [*inner, *outer]
+            seconds += sum(self.features(tree, split) for split in unmade)
+        return seconds
+
+    def features(self, tree: int, split: Split) -> float:
+        return sum(self._stage(stage, self._training(split)) for stage in self._fitted(tree))
+
+    def fit(self, head: ResolvedHead, tree: int, split: Split, refit: bool = False) -> float:
+        rows, width = self._training(split), self.width(self.plan.representation.trees[tree])
+        if head.cost:
+            seconds = head.cost(rows, width, self._classes)
+        else:
+            seconds = len(head.candidates) * (0.05 + 1e-6 * rows * width * max(1, self._classes - 1))
+        return 0.005 + seconds * (_REFIT_SHARE if refit and len(head.candidates) > 1 else 1)
+
+    def time_limit(self, expected: float) -> float:
+        """Generous enough for any honest fit on data of this size; it is there to end one that hangs."""
+        widest = max(map(self.width, self.plan.representation.trees))
+        return round(600 + 30 * expected + 1e-4 * self._count * widest * self._classes)
+
+    def width(self, node: Node) -> int:
+        if isinstance(node, Input):
+            return self._input_widths.get(node.kind, 0)
+        if isinstance(node, Scaled):
+            return sum(map(self.width, node.blocks))
+        assert isinstance(node, Stage)
+        return _width(node.step, self.width(node.source))
+
+    def _stage(self, stage: Stage, rows: int) -> float:
+        width, cost = self.width(stage.source), stage.step.cost
+        if cost is None:
+            return 0.01 + 5e-8 * rows * width
+        return (
+            cost(rows, width, classes=self._classes) if "classes" in parameters(cost) else cost(rows, width)
+        )
+
+    def _fitted(self, tree: int) -> Iterator[Stage]:
+        nodes = walk(self.plan.representation.trees[tree])
+        return (node for node in nodes if isinstance(node, Stage) and not _once(node))
+
+    def _training(self, split: Split) -> int:
+        return sum(self._fold_sizes.get(fold, 0) for fold in split.train)
+
+    @cached_property
+    def _fold_sizes(self) -> dict[int, int]:
+        folds, sizes = np.unique(self.plan.splits.folds[self.plan.splits.labelled], return_counts=True)
+        return dict(zip(folds.tolist(), sizes.tolist(), strict=True))
+
+    @property
+    def _count(self) -> int:
+        return len(self.plan.data)
+
+    @property
+    def _classes(self) -> int:
+        return len(self.plan.data.classes) or 1
+
+    @cached_property
+    def _input_widths(self) -> dict[str, int]:
+        data = self.plan.data
+        columns = sum(
+            1 if dtype.kind == "f" else min(len(getattr(dtype, "categories", range(30))), _MOST_CATEGORIES)
+            for dtype in data.frame.dtypes
+        )
+        sizes = {
+            name: sum(map(items.kind.size, items.values)) // len(data) for name, items in data.inputs.items()
+        }
+        vectors = sum(len(data.vectors[name].iloc[0]) for name in data.vectors) or _VECTOR_WIDTH
+        return {"frame": columns, "source": vectors, **sizes}
+
+
+def _width(step: Step, given: int) -> int:
+    stated = step.provenance.get("width")
+    return stated if isinstance(stated, int) else max(step.width(given), 1) if step.width else given
+
+
+def _once(node: Node) -> bool:
+    return (
+        isinstance(node, Stage)
+        and node.step.frozen
+        and (isinstance(node.source, Input) or _once(node.source))
+    )

@@ -50,9 +50,7 @@ class Staging:
         if node.kind in data.inputs:
             return data.inputs[node.kind].values.tolist()
         if node.kind == "frame":
-            frame = data.frame.reset_index(drop=True)
-            frame.attrs = {}  # only the `source` input has attrs, and with them it keeps its index
-            return frame
+            return data.frame.reset_index(drop=True)
         return source_rows(data)
 
     def write(self, keys: list[str]) -> None:
@@ -84,7 +82,7 @@ class Staging:
         table = self.rows_of(Input(kind))
         index, dtypes = array_fingerprint(table.index.to_numpy(np.int64)), list(map(str, table.dtypes))
         key = make_key(kind, frame_fingerprint(table), list(table.columns), dtypes, index, table.attrs)
-        return Stored((self._hold(key, Chunk(table)),))
+        return Stored((self._hold(key, Chunk(table)),), keeps_index=kind == "source")
 
     def _chunked(self, items: Items) -> Stored:
         """Each distinct item once, with those of like size together, so that little is spent on padding.

@@ -70,11 +70,13 @@ class Stored:
     Attributes:
         places: The key of each row's chunk and position in it. None where one chunk holds the rows in order.
         origin: The frozen stage that fills the chunks, if any.
+        keeps_index: Whether its rows go by their positions in the source, as those of the `source` input must.
     """
 
     chunks: tuple[str, ...]
     places: str | None = None
     origin: Stage | None = None
+    keeps_index: bool = False
 
 
 Node = Input | Stage | Scaled | Stored

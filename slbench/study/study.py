@@ -1,9 +1,13 @@
-"""One run from start to end: plan it, say what it holds, run it, and gather the report."""
+"""One run from start to end: plan it, say what it holds, run it, and write its files."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
 from typing import Any
+
+import cloudpickle
 
 from slbench.board.board import Board
 from slbench.bundle.files import Bundle
@@ -14,10 +18,12 @@ from slbench.engine.execute import Workload
 from slbench.engine.plan import CellPlan
 from slbench.engine.progress import duration
 from slbench.errors import InputError
+from slbench.files import replacing
 from slbench.plugin.loading import Library
+from slbench.report.output import no_formula
 from slbench.study.bundling import make_bundle, score_run
 from slbench.study.options import Options
-from slbench.study.plan import plan_cells, remarks
+from slbench.study.plan import check_savable, plan_cells, remarks
 from slbench.study.report import Report
 from slbench.study.sources import open_source
 from slbench.wording import counted
@@ -73,6 +79,12 @@ class Study:
             ways.append("fewer --heads")
         return [f"To shorten it: {', or '.join(ways)}."] if ways else []
 
+    def check_savable(self) -> None:
+        if len(self.source.problems) > 1:
+            raise InputError("--save-model needs one dataset, not a suite.")
+        for cell in self.cells:
+            check_savable(cell.problem, cell.representation)
+
     def run(self, tell: Tell | None = None, advise: bool = True) -> Report:
         self.workload.check()
         if tell:
@@ -122,3 +134,39 @@ class Study:
             else:
                 lines += [*problem.notes, *remarked]
         return [*lines, *self.source.notes]
+
+
+def check_paths(paths: Sequence[Path | None], source: Path) -> None:
+    named = [path for path in paths if path is not None]
+    for path in named:
+        if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+            raise InputError(
+                f"Can't write {path}: it must be a file in a folder that exists and is writable."
+            )
+        if path.exists() and source.exists() and path.samefile(source):
+            raise InputError(f"{path} is the data itself, and would be overwritten. Choose another name.")
+        if path.suffix.lower() in (".xlsx", ".xls"):
+            raise InputError(
+                f"Can't write {path}: slbench writes no workbooks. Predictions can go to a .csv."
+            )
+    if len({path.resolve() for path in named}) < len(named):
+        raise InputError("Two outputs have the same name. Give each its own.")
+
+
+def write_predictions(report: Report, path: Path) -> None:
+    table = report.predictions()
+    with replacing(path) as draft:
+        if path.suffix.lower() in (".parquet", ".pq"):
+            # Over a suite, one column may hold both classes and numbers.
+            mixed = {name: "str" for name, dtype in table.dtypes.items() if dtype.kind == "O"}
+            table.astype(mixed).to_parquet(draft)
+            return
+        for name in table.select_dtypes(exclude="number"):
+            table[name] = table[name].map({value: no_formula(value) for value in table[name].unique()})
+        separator = "\t" if ".tsv" in map(str.lower, path.suffixes[-2:]) else ","
+        table.rename(columns=no_formula).to_csv(draft, index=False, sep=separator)
+
+
+def write_model(report: Report, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(cloudpickle.dumps(report.model()))

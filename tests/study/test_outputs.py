@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import slbench
-from slbench.study.outputs import check_paths, write_predictions
+from slbench.study.study import check_paths, write_predictions
 from support.components import specs
 from support.samples import ring
 
