@@ -12,8 +12,6 @@ import slbench_registry
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Roles
 
-FOLDS = 5
-MARGIN = 0.01  # the default, and the one that boards use
 REGISTRY = Path(slbench_registry.__file__).parent
 _TYPES = {
     int: "a whole number",
