@@ -15,8 +15,8 @@ import slbench
 from slbench.board.board import Board
 from slbench.bundle.files import Bundle, read_bundle
 from slbench.registry import find_protocol
-from slbench.stats.bootstrap import replicates
-from slbench.stats.ranking import Estimate, mean
+from slbench.stats.bootstrap import Estimate, replicates
+from slbench.stats.ranking import mean
 
 BOARD = Board.at(Path(__file__).parents[1] / "leaderboard")
 STANDARD = find_protocol("standard@1")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from slbench.board.rerun import largest_difference
+from slbench.board.comparison import largest_difference
 from slbench.bundle.files import read_manifest
 from slbench.registry import find_protocol, find_suite
 from slbench.study.api import run_again

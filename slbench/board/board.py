@@ -1,12 +1,15 @@
 """A board: a folder of submissions, with suites of its own and the maintainer's records."""
 
+import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from slbench.bundle.layout import check_replaceable, slug, visible, write_text
-from slbench.errors import InputError
+from slbench.bundle.layout import MANIFEST, check_replaceable, slug, visible, write_text
+from slbench.errors import InputError, unknown
 from slbench.files import finish_replacing
 from slbench.registry import REGISTRY, Suite, read_suite, suite_files
 
@@ -15,6 +18,11 @@ if TYPE_CHECKING:
 
 DEFAULT = Path("leaderboard")
 SNAPSHOT = "board.jsonl"
+PUBLIC = "public"  # the origin of the snapshot's entries
+RUNS = "runs"  # the folder of kept runs, in SLBENCH_HOME
+
+# All that decides whether a submission is consistent, and where it ranks.
+_JUDGING_CODE = ("board/*.py", "board/*.sql", "bundle/*.py", "stats/*.py", "registry.py", "plugin/spec.py")
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,9 @@ class Board:
                 found += [Path(entry.path) for entry in visible(Path(suite.path))]
         return found
 
+    def holds(self, folder: Path) -> bool:
+        return folder.parent.parent == self.folder / "submissions"
+
     def suite_files(self) -> list[Path]:
         return [*suite_files(REGISTRY), *suite_files(self.folder)]
 
@@ -88,6 +99,14 @@ class Board:
 
 
 Place = Board | Path | str | None
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A submission, run, suite or records file that is left out."""
+
+    path: str
+    reason: str
 
 
 def check_submittable(board: Place, suite: Suite, representation: str, replace: bool = False) -> None:
@@ -165,3 +184,63 @@ def _adopt(suite: Suite, folder: Path) -> None:
     if target.exists() and target.stat().st_size:
         raise InputError(f"{target} is in the way of the suite {suite.label}. Rename it.")
     write_text(target, tomlkit.dumps(document))
+
+
+def find_submissions(paths: Sequence[Path], default: Board) -> tuple[list[tuple[Path, Board]], list[Board]]:
+    """The submissions at, under or around the paths, and the boards that were named whole.
+
+    Each submission comes with the board whose suites it is checked against.
+    """
+    found: list[tuple[Path, Board]] = []
+    whole = [] if paths else [default]
+    for path in paths:
+        if not (path.exists() or path.is_symlink()):
+            raise InputError(f"There is no {path}.")
+        # A link at the end stays as it is, to be refused.
+        path = path.parent.resolve() / path.name if path.is_symlink() else path.resolve()
+        home = next((p.parent for p in (path, *path.parents[:3]) if p.name == "submissions"), None)
+        if (path / "submissions").is_dir() and not home:
+            whole.append(Board.at(path))
+        elif home and (around := _around(path, Board(home))):
+            found += around
+        elif (folder := path.parent if path.name == MANIFEST else path).joinpath(MANIFEST).exists():
+            found.append((folder, default))
+        elif not home:
+            raise InputError(f"{path} is neither a submission nor a board.")
+    found += [(folder, board) for board in whole for folder in board.submissions()]
+    return list(dict.fromkeys(found)), whole
+
+
+def _around(path: Path, board: Board) -> list[tuple[Path, Board]]:
+    related = (f for f in board.submissions() if f.is_relative_to(path) or path.is_relative_to(f))
+    return [(folder, board) for folder in related]
+
+
+def names_suite(name: str, label: str) -> bool:
+    """
+    >>> names_suite("text", "text@2"), names_suite("text@1", "text@2")
+    (True, False)
+    """
+    return name in (label, label.rpartition("@")[0])
+
+
+def check_suite(board: Board, name: str, dataset: str | None = None) -> None:
+    """Refuse a name that is none of the board's suites, or of that suite's datasets."""
+    suites, broken = board.suites()
+    named = [suite for suite in suites.values() if names_suite(name, suite.label)]
+    if not named:
+        error = unknown("suite", name, [s.label if "@" in name else s.name for s in suites.values()])
+        causes = (f"suites/{path.name} is left out: {reason}" for path, reason in broken.items())
+        raise InputError(" ".join([str(error), *causes]))
+    datasets = [member.name for suite in named for member in suite.datasets]
+    if dataset is not None and dataset not in datasets:
+        raise unknown(f"dataset of {name} named", dataset, datasets)
+
+
+@cache
+def code_hash() -> str:
+    """A hash of the code and protocols that verify and rank. What other code concluded is not trusted."""
+    package = Path(__file__).parents[1]
+    sources = sorted(path for pattern in _JUDGING_CODE for path in package.glob(pattern))
+    sources += sorted(REGISTRY.glob("protocols/*.toml"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

@@ -1,15 +1,21 @@
-"""Entries side by side on the same cells, each paired with the first, which is the baseline."""
+"""Results side by side on the same cells: entries paired with a baseline, or a submission with its rerun."""
 
-from collections.abc import Callable, Sequence
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import stdev
+from typing import Any
 
-from slbench.board.entries import Entry
-from slbench.board.ranked import estimate
-from slbench.board.rows import cell_conditions, protocol_in_effect
-from slbench.bundle.schema import Cell
+from slbench.board.entry import Entry, cell_conditions, extra_heads, protocol_in_effect
+from slbench.bundle.schema import Cell, Manifest
 from slbench.errors import InputError
-from slbench.stats.ranking import Estimate, mean
+from slbench.plugin.spec import parse, parts
+from slbench.stats.bootstrap import Estimate
+from slbench.stats.ranking import mean
+
+_IMPORT = re.compile(r":\s*\w")
 
 
 @dataclass(frozen=True)
@@ -47,10 +53,12 @@ def line_ups(meanings: Sequence[Sequence[Entry]]) -> list[list[Entry]]:
     go before public entries alone; else each name's first meaning.
     """
     matched = _alike(meanings, lambda entry: entry.conditions)
-    on_board = [entries for entries in matched if all(entry.run for entry in entries)]
+    on_board = [entries for entries in matched if all(entry.verified for entry in entries)]
     runs = [entries for entries in matched if entries not in on_board]
     # Where a suite's data changed between them, an older run must not stand in for an entry.
-    on_board = on_board or _alike([[e for e in entries if e.run] for entries in meanings], lambda e: e.suite)
+    on_board = on_board or _alike(
+        [[e for e in entries if e.verified] for entries in meanings], lambda e: e.suite
+    )
     if runs and all(entry.public for entries in on_board for entry in entries):
         return runs[:1]
     return on_board or [[entries[0] for entries in meanings]]
@@ -68,13 +76,18 @@ def _alike(meanings: Sequence[Sequence[Entry]], key: Callable[[Entry], object]) 
 
 def compare(entries: Sequence[Entry], side: str = "linear") -> Comparison:
     """Each entry's best head of one side, on the datasets that all have under the same conditions."""
-    manifests = [entry.manifest() for entry in entries]
+    entries = list({entry.run or entry.name: entry for entry in entries}.values())
+    manifests = [entry.manifest for entry in entries]
     if len(protocols := sorted(set(map(protocol_in_effect, manifests)))) > 1:
         raise InputError(f"These results follow different protocols ({'; '.join(protocols)}). Rerun on one.")
-    draws = [entry.draws() for entry in entries]
+    entries = [entry.with_draws() for entry in entries]
     scored = [
-        {cell_conditions(cell): cell for cell in manifest.cells if own.get(cell.dataset, {}).get(side)}
-        for manifest, own in zip(manifests, draws, strict=True)
+        {
+            cell_conditions(cell): cell
+            for cell in entry.manifest.cells
+            if entry.draws.get(cell.dataset, {}).get(side)
+        }
+        for entry in entries
     ]
     shared = [conditions for conditions in scored[0] if all(conditions in cells for cells in scored)]
     if not shared:
@@ -86,8 +99,7 @@ def compare(entries: Sequence[Entry], side: str = "linear") -> Comparison:
     cells = [[own[conditions] for conditions in shared] for own in scored]
     folds = [[_folds(cell, side) for cell in own] for own in cells]
     estimates = [
-        [estimate(getattr(cell.summary, side), drawn[cell.dataset][side], cell.rows) for cell in own]
-        for own, drawn in zip(cells, draws, strict=True)
+        [entry.estimate(cell, side) for cell in own] for own, entry in zip(cells, entries, strict=True)
     ]
     metrics = {cell.dataset: cell.metric for cell in cells[0]}
     figures: dict[str | None, list[Compared]] = {
@@ -101,7 +113,7 @@ def compare(entries: Sequence[Entry], side: str = "linear") -> Comparison:
     specs = [entry.representation for entry in entries]
     names = [e.address if specs.count(e.representation) > 1 else e.representation for e in entries]
     left_out = sorted({cell.dataset for manifest in manifests for cell in manifest.cells} - metrics.keys())
-    suite = entries[0].suite if len({entry.suite for entry in entries}) == 1 else None
+    suite = entries[0].manifest.suite if len({entry.suite for entry in entries}) == 1 else None
     states = [
         e.state if m.status == "complete" else m.status for e, m in zip(entries, manifests, strict=True)
     ]
@@ -123,3 +135,53 @@ def _paired(estimates: list[Estimate], folds: list[list[float]]) -> list[Compare
         Compared(own.value, stdev(scores), difference.value, *difference.interval())
         for own, scores, difference in zip(estimates, folds, differences, strict=True)
     ]
+
+
+def check_rerunnable(manifest: Manifest) -> None:
+    """Refuse a submission that names code or files, so that a rerun uses only what is installed."""
+    for spec in (manifest.representation, *extra_heads(manifest)):
+        for part in parts(parse(spec)):
+            if ":" in part.name:
+                raise InputError(f"{part.name} is unpackaged code. Only installed plugins are rerun.")
+            for text in _texts(part.params):
+                # os.path.exists, unlike Path's, takes any text.
+                if _IMPORT.search(text) or os.path.exists(os.path.expanduser(text)):  # noqa: PTH110, PTH111
+                    raise InputError(f'"{text}" names code or a file. Only installed plugins are rerun.')
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """Every text in a parameter's value, which may itself be a spec."""
+    if isinstance(value, str):
+        yield value
+        with suppress(InputError):
+            yield from _texts([part.params for part in parts(parse(value))])
+    elif isinstance(value, dict | list | tuple | set):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def largest_difference(submitted: Manifest, rerun: Manifest) -> tuple[float, str]:
+    """The most that any head's mean score moved on any dataset, and where."""
+    if rerun.supervised != submitted.supervised:
+        raise InputError("The installed plugin and the submission differ on whether it is supervised.")
+    cells = {cell_conditions(cell): cell for cell in rerun.cells}
+    differences = []
+    for cell in submitted.cells:
+        if (again := cells.get(cell_conditions(cell))) is None:
+            raise InputError(f"{cell.dataset}: the rerun's data, folds or metric are not the submission's.")
+        if _made_of(again) != _made_of(cell):
+            raise InputError(f"{cell.dataset}: the rerun's stages or encoder are not the submission's.")
+        for name, head in cell.heads.items():
+            if head.mean is None:
+                continue
+            other = again.heads.get(name)
+            if other is None or other.mean is None:
+                cause = again.error or (other and other.error) or "it was not run"
+                raise InputError(f"{cell.dataset}: the rerun has no score for {name}: {cause}")
+            differences.append((abs(other.mean - head.mean), f"{name} on {cell.dataset}"))
+    return max(differences)
+
+
+def _made_of(cell: Cell) -> set[tuple[str, object]]:
+    """The frozen stages and their models. Fitted ones may differ, where a close search goes another way."""
+    return {(stage.name, str(stage.provenance.get("model"))) for stage in cell.stages if stage.frozen}

@@ -1,19 +1,18 @@
 """The DuckDB file. It only mirrors bundles, so one that is lost, damaged or outdated is started again."""
 
-import hashlib
 import json
 import os
 import sys
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
 from filelock import FileLock, Timeout
 
+from slbench.board.board import code_hash
 from slbench.errors import InputError, one_line
 from slbench.files import home
 
@@ -47,7 +46,7 @@ def connect(write: bool = False) -> Iterator[Connection]:
         if not path().exists():
             _create()
         with duckdb.connect(path(), read_only=not write, config=_SEALED) as connection:
-            if connection.execute("SELECT format, code FROM meta").fetchall() != [(FORMAT, _code())]:
+            if connection.execute("SELECT format, code FROM meta").fetchall() != [(FORMAT, code_hash())]:
                 raise Outdated
             connection.begin()
             yield connection
@@ -68,23 +67,14 @@ def recovering(work: Callable[[], T]) -> T:
         raise InputError(f"Can't write {path()}: {one_line(error)}") from error
 
 
-def select(connection: Connection, query: str) -> list[Row]:
-    result = connection.execute(query)
+def select(connection: Connection, query: str, *values: object) -> list[Row]:
+    result = connection.execute(query, [storable(v) if isinstance(v, str) else v for v in values])
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
-def literal(text: str) -> str:
-    """Text as SQL. DuckDB imports pandas to bind a parameter, which takes longer than a whole leaderboard.
-
-    >>> print(literal("o'clock"))
-    'o''clock'
-    """
-    return "'" + storable(text).replace("'", "''") + "'"
-
-
 def storable(text: object) -> str:
-    """A file's name may hold bytes that are not Unicode, and SQL can't hold a NUL."""
+    """A file's name may hold bytes that are not Unicode, and a NUL would cut a text short."""
     return str(text).encode(errors="backslashreplace").decode().replace("\0", r"\x00")
 
 
@@ -97,8 +87,10 @@ def insert(connection: Connection, table: str, rows: Sequence[Mapping[str, Any]]
     )
     whole = [{name: row.get(name) for name in types} for row in rows]
     text = json.dumps(whole, default=lambda v: b64encode(v).decode() if isinstance(v, bytes) else str(v))
-    parsed = f"from_json_strict({literal(text)}, {literal(json.dumps(shape))})"
-    connection.execute(f"INSERT INTO {table} SELECT {columns} FROM (SELECT unnest({parsed}) AS r)")
+    connection.execute(
+        f"INSERT INTO {table} SELECT {columns} FROM (SELECT unnest(from_json_strict(?, ?)) AS r)",
+        [text, json.dumps(shape)],
+    )
 
 
 @contextmanager
@@ -140,21 +132,9 @@ def _create() -> None:
     _delete()
     with duckdb.connect(path(), config=_SEALED) as connection:
         connection.execute(Path(__file__).with_name("tables.sql").read_text(encoding="utf-8"))
-        connection.execute(f"INSERT INTO meta VALUES ({FORMAT}, {literal(_code())})")
+        connection.execute("INSERT INTO meta VALUES (?, ?)", [FORMAT, code_hash()])
 
 
 def _delete() -> None:
     path().unlink(missing_ok=True)
     path().with_suffix(".duckdb.wal").unlink(missing_ok=True)
-
-
-@cache
-def _code() -> str:
-    """A hash of the code that verifies and ranks, since the database holds its conclusions."""
-    package = Path(__file__).parents[1]
-    sources = sorted(
-        p
-        for pattern in ("board/*.py", "board/*.sql", "bundle/*.py", "stats/*.py")
-        for p in package.glob(pattern)
-    )
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

@@ -1,18 +1,17 @@
 """Is a submission consistent? Decided from its files alone: nothing that it names is imported or run."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from math import isclose
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from slbench.bundle.files import content_hash, read_manifest, with_predictions
+from slbench.bundle.files import read_manifest, with_predictions
 from slbench.bundle.layout import slug
 from slbench.bundle.schema import Cell, Manifest, Search
 from slbench.bundle.scoring import Scored, score_cell
-from slbench.errors import InputError, one_line
+from slbench.errors import InputError
 from slbench.plugin.spec import spelled
 from slbench.registry import Member, Protocol, Suite, candidates_fingerprint, find_protocol
 from slbench.stats.metrics import METRICS, Predictions, folds_fingerprint
@@ -26,43 +25,40 @@ _ROUNDING = 2e-6
 _VALUES_SHOWN = 6  # of a list in a reason
 
 
-@dataclass(frozen=True, eq=False)
-class Verification:
-    """A consistent submission has no `reasons`, but a manifest, a content hash and each cell's draws."""
+class Inconsistent(InputError):
+    """All that is wrong with a submission."""
 
-    folder: Path
-    reasons: list[str]
-    manifest: Manifest | None = None
-    hash: str = ""
-    draws: dict[str, dict[str, bytes | None]] = field(default_factory=dict)
+    def __init__(self, reasons: list[str]) -> None:
+        super().__init__(" ".join(reasons))
+        self.reasons = reasons
 
 
-def verify(folder: Path, suites: Mapping[str, Suite]) -> Verification:
-    """Never raises on a bad submission. Cheap checks come first, and the first kind that fails ends it."""
-    try:
-        manifest = read_manifest(folder)
-        if manifest.suite is None:
-            raise InputError("It is a run, not a submission: it names no suite. Use `slbench submit`.")
-        if (suite := suites.get(manifest.suite)) is None:
-            raise InputError(f'The board has no suite "{manifest.suite}".')
-        protocol = find_protocol(suite.protocol)
-        reasons = [*_folder_faults(manifest, folder), *broken_rules(manifest, suite, protocol)]
-        if reasons:
-            return Verification(folder, reasons)
-        # The bundle names this protocol, or it would have broken a rule.
-        rules = protocol.rules
-        bundle, draws = with_predictions(manifest, folder), {}
-        for cell in manifest.cells:
-            found = list(_prediction_faults(cell, bundle.predictions.get(cell.dataset), rules.folds))
-            if not found:
-                scored = score_cell(bundle.predictions[cell.dataset], cell.heads, cell.metric, rules)
-                found, draws[cell.dataset] = list(_score_faults(cell, scored)), scored.draws
-            reasons += [f"{cell.dataset}: {reason}" for reason in found]
-        if reasons:
-            return Verification(folder, reasons)
-        return Verification(folder, [], manifest, content_hash(folder), draws)
-    except Exception as error:  # whatever a submission's values provoke, it fails alone
-        return Verification(folder, [one_line(error)])
+def verify(folder: Path, suites: Mapping[str, Suite]) -> tuple[Manifest, dict[str, dict[str, bytes | None]]]:
+    """A consistent submission's manifest, and each cell's draws. Any other submission raises.
+
+    Cheap checks come first, and the first kind that fails ends it.
+    """
+    manifest = read_manifest(folder)
+    if manifest.suite is None:
+        raise InputError("It is a run, not a submission: it names no suite. Use `slbench submit`.")
+    if (suite := suites.get(manifest.suite)) is None:
+        raise InputError(f'The board has no suite "{manifest.suite}".')
+    protocol = find_protocol(suite.protocol)
+    reasons = [*_folder_faults(manifest, folder), *broken_rules(manifest, suite, protocol)]
+    if reasons:
+        raise Inconsistent(reasons)
+    # The bundle names this protocol, or it would have broken a rule.
+    rules = protocol.rules
+    bundle, draws = with_predictions(manifest, folder), {}
+    for cell in manifest.cells:
+        found = list(_prediction_faults(cell, bundle.predictions.get(cell.dataset), rules.folds))
+        if not found:
+            scored = score_cell(bundle.predictions[cell.dataset], cell.heads, cell.metric, rules)
+            found, draws[cell.dataset] = list(_score_faults(cell, scored)), scored.draws
+        reasons += [f"{cell.dataset}: {reason}" for reason in found]
+    if reasons:
+        raise Inconsistent(reasons)
+    return manifest, draws
 
 
 def _folder_faults(manifest: Manifest, folder: Path) -> Iterator[str]:

@@ -43,7 +43,7 @@ def configure_leaderboard(parser: ArgumentParser) -> None:
 def leaderboard(args: Namespace) -> int:
     """Show a board's rankings."""
     from slbench.board.board import Board
-    from slbench.board.standings import read_leaderboard
+    from slbench.board.queries import read_leaderboard
     from slbench.report import leaderboard as report
 
     board = Board.existing(args.board)
@@ -53,7 +53,7 @@ def leaderboard(args: Namespace) -> int:
         raise InputError("--top takes a number of entries, or 0 for all.")
     found = read_leaderboard(board, args.suite, args.dataset, args.only)
     if args.by == "head":
-        from slbench.board.heads import rank_heads
+        from slbench.board.queries import rank_heads
 
         sort = _sort(args.sort, list(report.HEAD_SORTS))
         tables = [report.head_table(each, sort) for r in found.rankings for each in rank_heads(board, r)]
@@ -75,9 +75,8 @@ def _sort(name: str | None, known: list[str]) -> str:
 
 
 def _publish(board: "Board", write: bool) -> int:
-    from slbench.board import maintenance
-    from slbench.board.snapshot import same_entries
-    from slbench.board.standings import read_leaderboard
+    from slbench.board.queries import read_leaderboard
+    from slbench.board.records import record_missing_references, same_entries, snapshot_text
     from slbench.bundle.layout import write_text
     from slbench.report.leaderboard import readme, report_problems
 
@@ -87,14 +86,14 @@ def _publish(board: "Board", write: bool) -> int:
     old_page = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
     if write and old_page and "slbench leaderboard --publish" not in old_page:
         raise InputError(f"{page} was not written by slbench. Rename it, so that it isn't lost.")
-    for suite in maintenance.record_missing_references(board) if write else ():
+    for suite in record_missing_references(board) if write else ():
         note(f"Recorded the reference of {suite} in {board.records.name}.")
 
     found = read_leaderboard(board)
     files = {page: readme(found.rankings)}
     stale = [page] if files[page] != old_page else []
     if target := board.snapshot_target:
-        files[target] = maintenance.snapshot(board)
+        files[target] = snapshot_text(board)
         stale += [] if target.exists() and same_entries(target.read_bytes(), files[target]) else [target]
     for path in stale:
         if write:
@@ -119,14 +118,14 @@ def compare(args: Namespace) -> int:
     """Compare entries dataset by dataset, with paired differences from a baseline."""
     from slbench.board.board import Board
     from slbench.board.comparison import compare, line_ups
-    from slbench.board.entries import find_entries
+    from slbench.board.lookup import find_entries
     from slbench.report.entry import comparison_records, comparison_tables
 
     board = Board.existing(args.board)
     names = [args.baseline or args.entries[0], *args.entries]
     tables = []
     for entries in line_ups([find_entries(name, board, args.suite) for name in names]):
-        comparison = compare(list(dict.fromkeys(entries)), args.side)
+        comparison = compare(entries, args.side)
         for_programs = args.format in ("csv", "json")
         tables += [comparison_records(comparison)] if for_programs else comparison_tables(comparison)
     print_tables(tables, args.format)
@@ -144,11 +143,11 @@ def configure_show(parser: ArgumentParser) -> None:
 def show(args: Namespace) -> int:
     """Show one entry, kept run or bundle in full."""
     from slbench.board.board import Board
-    from slbench.board.entries import find_entry
+    from slbench.board.lookup import find_entry
     from slbench.report import entry as report
 
     entry = find_entry(args.entry, Board.existing(args.board), args.suite)
-    manifest = entry.manifest()
+    manifest = entry.manifest
     cells = [cell for cell in manifest.cells if args.dataset in (None, cell.dataset)]
     if not cells:
         raise unknown("dataset", args.dataset, [cell.dataset for cell in manifest.cells])
@@ -191,7 +190,7 @@ def configure_sql(parser: ArgumentParser) -> None:
 def sql(args: Namespace) -> int:
     """Query runs and boards with read-only SQL."""
     from slbench.board.board import Board
-    from slbench.board.query import query
+    from slbench.board.queries import query
 
     limit = TOP_ROWS + 1 if args.format == "table" else None
     names, rows = query(args.query, Board.existing(args.board), limit)

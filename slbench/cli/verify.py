@@ -13,7 +13,7 @@ from slbench.wording import counted
 
 if TYPE_CHECKING:
     from slbench.board.board import Board
-    from slbench.bundle.verification import Verification
+    from slbench.board.entry import Entry
     from slbench.registry import Suite
 
 TOLERANCE = 0.01
@@ -41,64 +41,60 @@ def configure_verify(parser: ArgumentParser) -> None:
 
 def verify(args: Namespace) -> int:
     """Check that submissions are consistent, and with --rerun that they reproduce."""
-    from slbench.board.board import Board
-    from slbench.board.maintenance import record_reference
-    from slbench.board.parallel import spread
-    from slbench.board.targets import board_problems, find_targets
-    from slbench.bundle import verification
+    from slbench.board.board import Board, find_submissions
+    from slbench.board.entry import Entry, spread, verify_submission
+    from slbench.board.records import board_faults, record_reference
 
     if not 0 <= args.tolerance < 1:
         raise InputError("--tolerance takes a difference in score, from 0 up to 1.")
-    targets, boards = find_targets([Path(path) for path in args.paths], Board.existing(args.board))
-    if args.make_reference and not (args.paths and len(targets) == 1 and targets[0].is_on_board):
+    found, boards = find_submissions([Path(path) for path in args.paths], Board.existing(args.board))
+    if args.make_reference and not (
+        args.paths and [board.holds(folder) for folder, board in found] == [True]
+    ):
         raise InputError("--make-reference takes the path of one submission on a board.")
 
-    passed: dict[Board, set[str]] = {}
+    passed: dict[Board, set[tuple[str, str]]] = {}
     failures = 0
-    suites = {board: board.suites()[0] for board in {target.board for target in targets}}
-    verifications = spread(
-        [partial(verification.verify, target.folder, suites[target.board]) for target in targets]
-    )
-    for target, checked in zip(targets, verifications, strict=True):
-        state, reasons = "consistent" if checked.manifest else "FAILED", checked.reasons
-        if checked.manifest:
-            passed.setdefault(target.board, set()).add(checked.hash)
-            if args.rerun:
-                suite = suites[target.board][checked.manifest.suite or ""]
-                state, reasons = _rerun(
-                    checked, suite, target.board if target.is_on_board else None, args.tolerance
-                )
-        _report(state, target.folder, reasons)
-        failures += bool(reasons)
-        if args.make_reference and not reasons:
-            record_reference(target.board, checked)
-            note(f"Recorded as the reference in {target.board.records}.")
+    suites = {board: board.suites()[0] for board in {board for _, board in found}}
+    checked = spread([partial(verify_submission, folder, suites[board]) for folder, board in found])
+    for (folder, board), entry in zip(found, checked, strict=True):
+        if not isinstance(entry, Entry):
+            _report("FAILED", folder, entry)
+            failures += 1
+            continue
+        passed.setdefault(board, set()).add((entry.suite, entry.hash))
+        reasons: list[str] = []
+        state = entry.state
+        if args.rerun:
+            keeper = board if board.holds(folder) else None
+            state, reasons = _rerun(entry, suites[board][entry.suite], keeper, args.tolerance)
+        _report(state, folder, reasons)
+        if reasons:
+            failures += 1
+        elif args.make_reference:
+            record_reference(board, entry)
+            note(f"Recorded as the reference in {board.records}.")
 
-    problems = {
-        path: r for board in boards for path, r in board_problems(board, passed.get(board, ())).items()
-    }
-    for path, reason in problems.items():
+    faults = {path: r for board in boards for path, r in board_faults(board, passed.get(board, ())).items()}
+    for path, reason in faults.items():
         _report("FAILED", path, [reason])
-    note(f"{counted(len(targets), 'submission')} checked, {failures} failed.")
-    return int(bool(failures or problems))
+    note(f"{counted(len(found), 'submission')} checked, {failures} failed.")
+    return 1 if failures or faults else 0
 
 
-def _rerun(
-    checked: "Verification", suite: "Suite", board: "Board | None", tolerance: float
-) -> tuple[str, list[str]]:
-    from slbench.board.maintenance import record_reproduction
-    from slbench.board.rerun import check_rerunnable, largest_difference
+def _rerun(entry: "Entry", suite: "Suite", board: "Board | None", tolerance: float) -> tuple[str, list[str]]:
+    from slbench.board.comparison import check_rerunnable, largest_difference
+    from slbench.board.records import record_reproduction
     from slbench.study.api import run_again
 
-    manifest = checked.manifest
-    assert manifest
+    manifest = entry.manifest
     try:
         check_rerunnable(manifest)
         largest, where = largest_difference(manifest, run_again(manifest, suite))
     except InputError as error:
         return "NOT RERUN", [str(error)]
     if board:
-        record_reproduction(board, checked, tolerance, largest)
+        record_reproduction(board, entry, tolerance, largest)
     if largest > tolerance:
         return "DIFFERS", [f"{where} moved by {largest:.4g}, and the tolerance is {tolerance}."]
     return "reproduced", []

@@ -5,8 +5,7 @@ from collections import Counter
 from statistics import median_low
 
 from slbench.board.comparison import Comparison
-from slbench.board.rerun import extra_heads
-from slbench.board.rows import protocol_in_effect
+from slbench.board.entry import extra_heads, protocol_in_effect
 from slbench.bundle.schema import Cell, Curve, Figure, Manifest, Search
 from slbench.bundle.verification import encoders
 from slbench.registry import Rules
@@ -122,9 +121,9 @@ def detail_tables(cell: Cell) -> list[Table]:
 def comparison_tables(comparison: Comparison) -> list[Table]:
     """For people: scores, then differences from the baseline, each with a row for each dataset."""
     entries, figures = comparison.entries, comparison.figures
-    mixed = any(entry.run for entry in entries)
+    mixed = any(entry.verified for entry in entries)
     names = [
-        f"{name} (run)" if mixed and not entry.run else name
+        f"{name} (run)" if mixed and not entry.verified else name
         for name, entry in zip(comparison.names, entries, strict=True)
     ]
     prefix = f"{comparison.suite}: best" if comparison.suite else "Best"
@@ -132,7 +131,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     if comparison.left_out:
         notes.append(f"Not scored alike for all, so left out: {', '.join(comparison.left_out)}.")
     if runs := [
-        f"{e.name} ({state})" for e, state in zip(entries, comparison.states, strict=True) if not e.run
+        f"{e.name} ({state})" for e, state in zip(entries, comparison.states, strict=True) if not e.verified
     ]:
         notes.append(f"Not from the board: {', '.join(runs)}.")
     scores = Table(

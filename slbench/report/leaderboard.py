@@ -5,10 +5,9 @@ from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
-from slbench.board.board import Place
-from slbench.board.heads import HeadRanking, HeadStanding
-from slbench.board.standings import Problem, Ranking, Standing, read_leaderboard
-from slbench.board.store import PUBLIC
+from slbench.board.board import PUBLIC, Fault, Place
+from slbench.board.queries import HeadRanking, HeadStanding, Ranking, read_leaderboard
+from slbench.board.ranking import Standing
 from slbench.registry import Suite
 from slbench.report.output import export, note, print_tables
 from slbench.report.table import Bounded, Header, Table, Value, bounded
@@ -172,7 +171,7 @@ def print_standing(board: Place, suite: Suite | str, entries: Collection[Path | 
     report_problems(found.problems)
 
 
-def report_problems(problems: Sequence[Problem]) -> None:
+def report_problems(problems: Sequence[Fault]) -> None:
     for problem in problems[:_PROBLEMS]:
         note(f"Left out: {problem.path}: {problem.reason}")
     if len(problems) > _PROBLEMS:

@@ -1,6 +1,7 @@
 """The paired bootstrap, and the intervals made from it, for one cell or between two."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -12,6 +13,25 @@ from slbench.stats.metrics import METRICS, Predictions, Tally, count_classes, me
 SEED = 42
 BINS = 1000  # further units are pooled at random, which keeps the variance and bounds the cost
 Z = 1.959964  # the normal distribution's 97.5% point
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A score with its bootstrap draws. Estimates on the same folds are paired by draw."""
+
+    value: float
+    draws: np.ndarray
+    rows: int
+    widening: float = Rules.widening
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.draws - other.draws, self.rows, self.widening)
+
+    def interval(self) -> tuple[float, float]:
+        return interval(self.value, self.draws, self.rows, self.widening)
+
+    def clearly_over(self, threshold: float) -> bool:
+        return self.interval()[0] > threshold
 
 
 def replicates(predictions: Predictions, metric: str, heads: Sequence[str], draws: int) -> np.ndarray:
@@ -90,14 +110,14 @@ def difference(
     """
     if not all(map(np.array_equal, (a.target, a.folds, a.units), (b.target, b.folds, b.units))):
         raise InputError("These results differ in their rows or folds, so they cannot be compared in pairs.")
-    estimate = _best(a, a_heads, metric) - _best(b, b_heads, metric)
-    a_draws = replicates(a, metric, a_heads, rules.draws).max(axis=1)
-    b_draws = replicates(b, metric, b_heads, rules.draws).max(axis=1)
-    return estimate, interval(estimate, a_draws - b_draws, a.tested_count, rules.widening)
+    gain = _best(a, a_heads, metric, rules) - _best(b, b_heads, metric, rules)
+    return gain.value, gain.interval()
 
 
-def _best(predictions: Predictions, heads: Sequence[str], metric: str) -> float:
-    return max(mean_score(predictions, metric, head) for head in heads)
+def _best(predictions: Predictions, heads: Sequence[str], metric: str, rules: Rules) -> Estimate:
+    value = max(mean_score(predictions, metric, head) for head in heads)
+    draws = replicates(predictions, metric, heads, rules.draws).max(axis=1)
+    return Estimate(value, draws, predictions.tested_count, rules.widening)
 
 
 def _quantiles(draws: np.ndarray, *levels: float) -> list[float]:

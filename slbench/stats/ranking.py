@@ -3,34 +3,13 @@
 The first term is the same for all, so the order is that of the linear score, and no entry can move another.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import fsum
 
 import numpy as np
 
-from slbench.registry import Rules
-from slbench.stats.bootstrap import interval
-from slbench.stats.places import Place, places
-
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """A score with its bootstrap draws. Estimates on the same folds are paired by draw."""
-
-    value: float
-    draws: np.ndarray
-    rows: int
-    widening: float = Rules.widening
-
-    def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.draws - other.draws, self.rows, self.widening)
-
-    def interval(self) -> tuple[float, float]:
-        return interval(self.value, self.draws, self.rows, self.widening)
-
-    def clearly_over(self, threshold: float) -> bool:
-        return self.interval()[0] > threshold
+from slbench.stats.bootstrap import Estimate
 
 
 def mean(estimates: Sequence[Estimate]) -> Estimate:
@@ -91,10 +70,3 @@ def against_reference(entry: Scores, reference: Scores, margin: float) -> Shortf
     gained = entry.linear.value - reference.linear.value
     closed = gained / gap.value if gap and gap.clearly_over(margin) else None
     return Shortfall(reference.best - entry.linear, reference.best - entry.best, closed)
-
-
-def rank(linear: Mapping[str, Estimate]) -> dict[str, Place]:
-    """Each name's place, from the best down. Tied: the interval of the paired difference includes zero."""
-    names = sorted(linear, key=lambda name: (-linear[name].value, name))
-    ranks = places([linear[name] for name in names], lambda ahead, behind: (ahead - behind).clearly_over(0))
-    return dict(zip(names, ranks, strict=True))

@@ -113,9 +113,14 @@ def decide(interval: tuple[float, float], margin: float, has_signal: bool) -> Ve
     return "linear-suffices" if high < margin else "inconclusive"
 
 
+def is_lossy(lost: tuple[float, float], margin: float) -> bool:
+    """Whether the interval of the reference's best score minus another's lies above the margin."""
+    return lost[0] > margin
+
+
 def with_loss(verdict: Verdict | None, lost: tuple[float, float], margin: float) -> Verdict | None:
     """The verdict, given the interval of the reference's best score minus the cell's."""
-    return "lossy" if _may_be_lossy(verdict) and lost[0] > margin else verdict
+    return "lossy" if _may_be_lossy(verdict) and is_lossy(lost, margin) else verdict
 
 
 def against_reference(

@@ -10,8 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from slbench.board.board import Board, add_submission, check_submittable
-from slbench.board.rerun import extra_heads
-from slbench.board.store import save_run
+from slbench.board.entry import extra_heads, save_run
 from slbench.bundle.files import Bundle
 from slbench.bundle.schema import Manifest
 from slbench.bundle.verification import encoders

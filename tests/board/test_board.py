@@ -1,12 +1,15 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from slbench import InputError
 from slbench.board import board as boards
 from slbench.board.board import Board, add_submission, check_submittable
-from slbench.board.heads import rank_heads
-from slbench.board.standings import read_leaderboard
+from slbench.board.entry import read_submissions
+from slbench.board.queries import rank_heads, read_leaderboard
+from slbench.board.ranking import rank
+from slbench.board.records import Records, Reference
 from slbench.registry import Rules, read_suite
 from slbench.stats.bootstrap import difference
 from support.bundles import command, edit, make_board, make_bundle
@@ -57,6 +60,32 @@ def test_figures_follow_their_definitions(board):
     assert (on_pets["s3m"].shortfall_low, on_pets["s3m"].shortfall_high) == pytest.approx(ends, abs=1e-6)
     assert (on_pets["raw"].delta_low, on_pets["raw"].delta_high) == RAW.manifest.cells[0].summary.interval
     assert (on_pets["raw"].verdict, on_pets["blur"].lossy) == ("nonlinear-wins", True)
+
+
+def test_the_database_holds_what_rank_concludes_in_any_order(board):
+    entries, _ = read_submissions(Board(board))
+    assert command("verify", board / "submissions/lab@1/raw", "--make-reference") == 0
+    records = Records.model_validate_json((board / "records.json").read_text())
+    for arrived in (entries, entries[::-1]):
+        ranked = rank(arrived, records)
+        for dataset in (None, "pets", "rents"):
+            assert {s.entry: s for s in ranked if s.dataset == dataset} == standings(board, dataset=dataset)
+
+
+def test_each_suite_ranks_under_the_rules_of_its_protocol(board):
+    first, _ = read_submissions(Board(board))
+    lenient, labels = Rules(margin=0.9, widening=2.5), {"suite": "lab@2", "protocol": "quick@2"}
+    second = [
+        replace(e, manifest=e.manifest.model_copy(update=labels), rules=lenient, run="2") for e in first
+    ]
+    raw = next(Reference(entry=entry.name, bundle=entry.hash) for entry in first if entry.name == "raw")
+    ranked = rank([*first, *second], Records(references={"lab@1": raw, "lab@2": raw}))
+    one, two = (s for s in ranked if s.entry == "blur" and s.dataset is None)
+    assert (one.lossy, one.closed is None, two.lossy, two.closed is None) == (True, False, False, True)
+    assert two.shortfall == one.shortfall
+    assert two.shortfall_high - two.shortfall_low == pytest.approx(
+        2 * (one.shortfall_high - one.shortfall_low)
+    )
 
 
 def test_equal_entries_tie_and_rank_without_a_reference(tmp_path):

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from slbench.board.board import Board, add_submission
-from slbench.board.standings import read_leaderboard
+from slbench.board.queries import read_leaderboard
 from slbench.bundle.files import read_manifest
 from slbench.registry import read_suite
 from support.bundles import make_board, make_bundle

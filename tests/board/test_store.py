@@ -10,11 +10,11 @@ import psutil
 import pytest
 
 from slbench import InputError
-from slbench.board import database, loading, parallel
+from slbench.board import database, entry
 from slbench.board.board import Board, add_submission
-from slbench.board.query import query
-from slbench.board.standings import read_leaderboard
-from slbench.board.store import save_run
+from slbench.board.entry import save_run
+from slbench.board.queries import query, read_leaderboard
+from slbench.cache import Cache
 from support.bundles import command, make_board, make_bundle
 
 RAW, S3M = make_bundle(), make_bundle("s3m", (0.9, 0.9), about={"author": "O'Neil'); DROP TABLE runs; --\0"})
@@ -53,19 +53,18 @@ def test_many_submissions_are_verified_in_other_processes_with_the_same_result(b
     alone = read_leaderboard(board)
     assert (len(alone.rankings[0].standings), len(alone.problems)) == (2, 1)
     database.path().unlink()
-    monkeypatch.setattr(parallel, "LEAST_EACH", 1)
+    Cache().prune(0)
+    monkeypatch.setattr(entry, "LEAST_EACH", 1)
     monkeypatch.setattr("slbench.engine.workers.machine.cores", lambda: 2)
-    monkeypatch.setattr(loading, "verify", None)
+    monkeypatch.setattr(entry, "verify", None)
     assert read_leaderboard(board) == alone
     assert not [child for child in psutil.Process().children() if "popen_loky" in str(child.cmdline())]
 
 
 def test_only_what_changed_is_verified_again(board, monkeypatch):
     read_leaderboard(board)
-    verified, verify = [], loading.verify
-    monkeypatch.setattr(
-        loading, "verify", lambda folder, s: verified.append(folder.name) or verify(folder, s)
-    )
+    verified, verify = [], entry.verify
+    monkeypatch.setattr(entry, "verify", lambda folder, s: verified.append(folder.name) or verify(folder, s))
     add_submission(board, make_bundle("pca", (0.8, 0.8)))
     shutil.rmtree(board / "submissions" / "lab@1" / "s3m")
     assert rows(board, "SELECT entry FROM leaderboard") == [("pca",), ("raw",)]
@@ -75,6 +74,21 @@ def test_only_what_changed_is_verified_again(board, monkeypatch):
     suite = board / "suites" / "lab.toml"
     suite.write_text(suite.read_text().replace("data of pets", "new data of pets"))
     assert len(read_leaderboard(board).problems) == 2
+
+
+def test_a_pruned_cache_changes_no_ranking(board):
+    before = read_leaderboard(board)
+    Cache().prune(0)
+    assert read_leaderboard(board) == before
+    assert Cache().usage().entries == 0  # an unchanged board is not verified again
+    (board / "suites" / "lab.toml").touch()
+    assert read_leaderboard(board) == before
+    assert rows(board, "SELECT count(*) FROM runs") == [(2,)]
+
+
+def test_a_name_is_never_read_as_sql(board):
+    with pytest.raises(InputError, match="No dataset"):
+        read_leaderboard(board, dataset="pets' OR '' = '")
 
 
 def outdate(path):

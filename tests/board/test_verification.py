@@ -8,10 +8,10 @@ import pytest
 
 from slbench import InputError
 from slbench.board.board import Board, add_submission
-from slbench.board.rerun import check_rerunnable
-from slbench.board.standings import read_leaderboard
+from slbench.board.comparison import check_rerunnable
+from slbench.board.entry import verify_submission
+from slbench.board.queries import read_leaderboard
 from slbench.bundle.files import write_bundle
-from slbench.bundle.verification import verify
 from support.bundles import command, edit, make_board, make_bundle
 
 RAW = make_bundle(extra={"lightgbm": 0.9})
@@ -28,7 +28,8 @@ def entry(board):
 
 
 def reasons(entry):
-    return " ".join(verify(entry, Board(entry.parents[2]).suites()[0]).reasons)
+    found = verify_submission(entry, Board(entry.parents[2]).suites()[0])
+    return " ".join(found) if isinstance(found, list) else ""
 
 
 def cell(manifest):

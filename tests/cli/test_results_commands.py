@@ -8,7 +8,7 @@ import pytest
 
 from slbench import InputError
 from slbench.board.board import add_submission
-from slbench.board.store import save_run
+from slbench.board.entry import save_run
 from slbench.registry import Rules
 from slbench.report.leaderboard import print_standing
 from slbench.stats.bootstrap import difference

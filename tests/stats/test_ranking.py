@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from slbench.stats.places import fold_interval
-from slbench.stats.ranking import Estimate, Scores, against_reference, mean, rank
+from slbench.board.ranking import fold_interval, order
+from slbench.stats.bootstrap import Estimate
+from slbench.stats.ranking import Scores, against_reference, mean
 
 
 def estimate(value, sd=0.01, seed=0):
@@ -21,17 +22,17 @@ cells = st.builds(Scores.of_cell, estimates, estimates)
 @given(boards, st.randoms())
 def test_the_order_of_arrival_does_not_matter(board, random):
     shuffled = dict(random.sample(list(board.items()), len(board)))
-    assert list(rank(shuffled).items()) == list(rank(board).items())
+    assert list(order(shuffled).items()) == list(order(board).items())
 
 
 @given(boards, estimates)
 def test_no_entry_can_reorder_the_others(board, newcomer):
-    assert [name for name in rank(board | {"new": newcomer}) if name != "new"] == list(rank(board))
+    assert [name for name in order(board | {"new": newcomer}) if name != "new"] == list(order(board))
 
 
 @given(boards)
 def test_ranks_follow_scores_and_ties_follow_intervals(board):
-    ranked = rank(board)
+    ranked = order(board)
     names, ranks = list(ranked), [place.rank for place in ranked.values()]
     assert [board[name].value for name in names] == sorted((e.value for e in board.values()), reverse=True)
     for at, name in enumerate(names):
@@ -42,8 +43,8 @@ def test_ranks_follow_scores_and_ties_follow_intervals(board):
 
 
 def test_pairing_tells_apart_what_overlapping_intervals_cannot():
-    assert rank({"a": estimate(0.81), "b": estimate(0.80)})["b"] == (2, False)
-    assert rank({"a": estimate(0.81), "b": estimate(0.80, seed=1)})["b"] == (1, True)
+    assert order({"a": estimate(0.81), "b": estimate(0.80)})["b"] == (2, False)
+    assert order({"a": estimate(0.81), "b": estimate(0.80, seed=1)})["b"] == (1, True)
 
 
 @given(st.lists(st.tuples(cells, cells), min_size=1, max_size=4))
@@ -68,9 +69,10 @@ def test_the_interval_of_a_mean_shrinks_as_the_root_of_the_datasets():
     assert (high - low) / 2 == pytest.approx(1.25 * 1.96 * 0.01 / 2, rel=0.1)
 
 
-def test_the_fold_interval_is_students_with_the_correction():
-    first, second = np.random.default_rng(0).random((2, 5))
-    scale = stats.sem(first - second) * np.sqrt(1 + 5 / 4)
+@pytest.mark.parametrize("k", [3, 5, 10])
+def test_the_fold_interval_is_students_with_the_correction(k):
+    first, second = np.random.default_rng(0).random((2, k))
+    scale = stats.sem(first - second) * np.sqrt(1 + k / (k - 1))
     assert fold_interval(first, second) == pytest.approx(
-        stats.t.interval(0.95, 4, (first - second).mean(), scale)
+        stats.t.interval(0.95, k - 1, (first - second).mean(), scale)
     )

@@ -13,11 +13,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from slbench.board.board import Board
-from slbench.board.entries import read_manifests
-from slbench.board.heads import rank_heads
-from slbench.board.standings import Kind, Leaderboard, Problem, Ranking, Standing, read_leaderboard
-from slbench.board.store import PUBLIC
+from slbench.board.board import PUBLIC, Board, Fault
+from slbench.board.lookup import read_manifests
+from slbench.board.queries import Kind, Leaderboard, Ranking, rank_heads, read_leaderboard
+from slbench.board.ranking import Standing
 from slbench.bundle.layout import slug, write_text
 from slbench.bundle.schema import Cell, Manifest
 from slbench.errors import InputError
@@ -96,7 +95,7 @@ class _Site:
     board: Board
     sections: Sequence[Section]
     manifests: Mapping[str, Manifest]
-    problems: Sequence[Problem]
+    problems: Sequence[Fault]
 
     def files(self) -> dict[str, str]:
         files = site_files()

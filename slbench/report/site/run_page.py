@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from slbench.board.rows import protocol_in_effect
+from slbench.board.entry import protocol_in_effect
 from slbench.bundle.files import Bundle
 from slbench.bundle.layout import write_text
 from slbench.bundle.scoring import Answer, Result

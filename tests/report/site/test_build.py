@@ -8,7 +8,7 @@ import pytest
 
 from slbench.board import board as boards
 from slbench.board.board import add_submission
-from slbench.board.standings import read_leaderboard
+from slbench.board.queries import read_leaderboard
 from slbench.report.site.render import plot_script
 from support.bundles import command, edit, make_board, make_bundle
 
