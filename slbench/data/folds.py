@@ -14,7 +14,7 @@ from slbench.data.units import duplicate_sets, join, known_units, random_keys, r
 from slbench.errors import InputError
 from slbench.registry import Rules
 from slbench.tables.limits import MIN_ROWS
-from slbench.wording import counted, shown
+from slbench.wording import counted, in_words, shown
 
 MAX_LATE_SHARE = 0.25  # of the rows, that may be left out to keep groups within blocks of time
 
@@ -39,7 +39,7 @@ def capped_rows(data: Data, rows: int | None) -> np.ndarray:
 
 
 def _checked_cap(data: Data, rows: int | None, count: int) -> int:
-    needed = f"{_folds(count)} need"
+    needed = f"{in_words(count)} folds need"
     if len(data) < MIN_ROWS:
         raise InputError(f"There are {len(data)} rows; {needed} at least {MIN_ROWS}. Add more rows.")
     if rows is not None and rows < MIN_ROWS:
@@ -95,10 +95,6 @@ def _in_time(data: Data, cap: int, count: int) -> Splits | None:
 SPLIT_KINDS: list[Callable[[Data, int, int], Splits | None]] = [_in_time, _stratified]
 
 
-def _folds(count: int) -> str:
-    return "five folds" if count == 5 else f"{count} folds"
-
-
 def _capped(units: np.ndarray, strata: np.ndarray, cap: int, count: int) -> np.ndarray:
     """Units are taken whole, except that one too large for a fold gives a sample of its rows."""
     if cap == len(units):
@@ -118,7 +114,7 @@ def _inputs(data: Data) -> str:
 def _check_units(data: Data, units: np.ndarray, count: int) -> None:
     unit, needed = (
         "distinct row" if data.groups is None else "separate group",
-        f"{_folds(count)} need {count}",
+        f"{in_words(count)} folds need {count}",
     )
     if (distinct := int(units.max()) + 1) < count:
         fix = "Add more varied rows" if data.groups is None else "Use finer groups, or leave out --group"
@@ -152,10 +148,10 @@ def _check_folds(data: Data, kept: np.ndarray, folds: np.ndarray, count: int) ->
     if capped:
         raise InputError(
             f'Class "{name}" keeps {counted(int(held[code].sum()), "row")} of {len(kept):,} under the cap, '
-            f"and is not in all {_folds(count)}. Raise --rows, or merge it with another class."
+            f"and is not in all {in_words(count)} folds. Raise --rows, or merge it with another class."
         )
     raise InputError(
-        f'Class "{name}" could not be put in all {_folds(count)} with groups and duplicates whole. '
+        f'Class "{name}" could not be put in all {in_words(count)} folds with groups and duplicates whole. '
         "Merge it with another class, or use finer groups."
     )
 
@@ -274,7 +270,7 @@ def time_blocks(time: np.ndarray, count: int) -> np.ndarray:
     _, moment, counts = np.unique(time, return_inverse=True, return_counts=True)
     if len(counts) < blocks:
         raise InputError(
-            f"The time column has {len(counts)} distinct times; {_folds(count)} that train on the past need "
+            f"The time column has {len(counts)} distinct times; {in_words(count)} folds that train on the past need "
             f"{blocks}. Use a finer time column, or leave out --time."
         )
     rows_before = np.concatenate([[0], np.cumsum(counts)])
