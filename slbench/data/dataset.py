@@ -59,7 +59,7 @@ class Data:
         groups: int64 codes of the rows' groups.
         time: int64 ranks in time; tied rows have equal ranks.
         metric: The default metric for this data.
-        notes: The look at the data, a line each.
+        notes: The data summary, a line each.
         cautions: Those of them that may spoil the answer, and are repeated after it.
         row_numbers: For each position in the source, the number by which a user finds that row in the file.
         styles: For the inputs that were parsed from strings.

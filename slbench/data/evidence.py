@@ -1,6 +1,5 @@
-"""What a grouping would give away: how near a row's mates are, and how much they tell about its target."""
+"""A grouping's leakage: how near a row's mates (the others in its group) are, and how well they predict it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,10 +12,8 @@ from slbench.data.summary import compared
 from slbench.data.units import join, random_keys, renumber
 
 SMALL = 20  # rows in a group. Larger ones are more often a real category or a region.
-VOTERS = 8
+VOTERS = 8  # the nearest rows of other groups, whose mean target is the baseline for a mate's
 _MOST_ROWS = 20_000
-
-Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)

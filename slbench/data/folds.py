@@ -10,19 +10,25 @@ import numpy as np
 
 from slbench.data.dataset import Data
 from slbench.data.splits import Splits, cross_validation, forward_chaining
-from slbench.data.units import duplicate_sets, join, known_units, random_keys, renumber, units_by_class
+from slbench.data.units import (
+    duplicate_sets,
+    join,
+    known_units,
+    random_keys,
+    renumber,
+    separated,
+    units_by_class,
+)
 from slbench.errors import InputError
 from slbench.registry import Rules
 from slbench.tables.limits import MIN_ROWS
 from slbench.wording import counted, in_words, shown
 
 MAX_LATE_SHARE = 0.25  # of the rows, that may be left out to keep groups within blocks of time
-
 QUANTILES = 10
 PLACED_ONE_BY_ONE = 2000  # any further unit is too small to unbalance a fold
 DEALING, SAMPLING = 0, 1  # streams of random keys
-
-UNTESTED = 2  # the first block trains the first inner split, and the second validates it
+UNTESTED = 2  # blocks of time: the first trains the first inner split, and the second validates it
 
 
 def assign_folds(data: Data, rows: int | None = None, count: int = Rules.folds) -> Splits:
@@ -59,7 +65,7 @@ def _stratified(data: Data, cap: int, count: int) -> Splits:
     _check_folds(data, kept, folds, count)
     notes = []
     if repeats := len(kept) - (int(renumber(duplicates[kept]).max()) + 1):
-        notes.append(f"{_rows_repeat(repeats)} an earlier row's {_inputs(data)}; copies stay in one fold.")
+        notes.append(f"{_repeats(data, repeats, 'an earlier')}; copies stay in one fold.")
     if (largest := int(np.bincount(folds).max())) > 2 * len(kept) / count:
         notes.append(f"The folds are uneven: one holds {largest / len(kept):.0%} of the rows.")
     return Splits(kept, folds, units.astype(np.int32), cross_validation(count), notes=tuple(notes))
@@ -86,7 +92,7 @@ def _in_time(data: Data, cap: int, count: int) -> Splits | None:
         kept, folds, units = kept[on_time], folds[on_time], units[first][on_time]
     _check_blocks(data, kept, folds)
     if repeats := len(kept) - (int(duplicate_sets(data.take(kept)).max()) + 1):
-        notes.append(f"{_rows_repeat(repeats)} another row's {_inputs(data)}; time alone decides the folds.")
+        notes.append(f"{_repeats(data, repeats, 'another')}; time alone decides the folds.")
     outer = forward_chaining(-UNTESTED, count)
     return Splits(kept, folds, renumber(units).astype(np.int32), outer, extrapolates=True, notes=tuple(notes))
 
@@ -100,22 +106,18 @@ def _capped(units: np.ndarray, strata: np.ndarray, cap: int, count: int) -> np.n
     if cap == len(units):
         return np.arange(cap)
     too_large = np.bincount(units)[units] > cap // count
-    return sample(renumber(np.where(too_large, -1 - np.arange(len(units)), units)), strata, cap)
+    return sample(separated(units, too_large), strata, cap)
 
 
-def _rows_repeat(count: int) -> str:
-    return "1 row repeats" if count == 1 else f"{count:,} rows repeat"
-
-
-def _inputs(data: Data) -> str:
-    return " or ".join(items.kind.option for items in data.inputs.values()) or "inputs"
+def _repeats(data: Data, count: int, whose: str) -> str:
+    rows = "1 row repeats" if count == 1 else f"{count:,} rows repeat"
+    inputs = " or ".join(items.kind.option for items in data.inputs.values()) or "inputs"
+    return f"{rows} {whose} row's {inputs}"
 
 
 def _check_units(data: Data, units: np.ndarray, count: int) -> None:
-    unit, needed = (
-        "distinct row" if data.groups is None else "separate group",
-        f"{in_words(count)} folds need {count}",
-    )
+    unit = "distinct row" if data.groups is None else "separate group"
+    needed = f"{in_words(count)} folds need {count}"
     if (distinct := int(units.max()) + 1) < count:
         fix = "Add more varied rows" if data.groups is None else "Use finer groups, or leave out --group"
         raise InputError(
@@ -164,9 +166,7 @@ def _check_blocks(data: Data, kept: np.ndarray, folds: np.ndarray) -> None:
             "The target has one value throughout the earliest seventh of the rows, which the first split "
             "trains on. Remove the earliest rows, or leave out --time."
         )
-    if data.task == "regression":
-        return
-    if vanished := np.setdiff1d(data.y, y).tolist():
+    if data.task == "classification" and (vanished := np.setdiff1d(data.y, y).tolist()):
         raise InputError(
             f'Class "{shown(data.classes[vanished[0]])}" has no row among the {len(kept):,} that are kept. '
             "Raise --rows, or merge it with another class."
@@ -204,7 +204,7 @@ def sample(units: np.ndarray, strata: np.ndarray, rows: int) -> np.ndarray:
 
 
 def deal(units: np.ndarray, strata: np.ndarray, count: int) -> np.ndarray:
-    """Each row's fold. Weighty units are placed one by one, and the rest level the folds."""
+    """Each row's fold. Units of several rows are placed one by one, and the rest level the folds."""
     sizes, totals = np.bincount(units), np.bincount(strata)
     keys, rarest = random_keys(len(sizes), DEALING), _rarest_stratum(units, strata)
     pairs, counts = np.unique(units * len(totals) + strata, return_counts=True)

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from slbench.data.neighbours import FEW_VALUES, NEIGHBOURS, Neighbours
-from slbench.data.units import components, random_keys, renumber
+from slbench.data.units import components, random_keys, renumber, separated
 from slbench.tables import cells
 
 _WORD, _GAP = r"[\pL\pN]+", r"[^\pL\pN]+"
@@ -66,7 +66,7 @@ class Grouping:
 
     def without(self, rows: np.ndarray) -> "Grouping":
         """With each of the marked rows on its own."""
-        return replace(self, codes=_apart_where_missing(np.where(rows, -1, self.codes)))
+        return replace(self, codes=separated(self.codes, rows))
 
 
 def by_column(name: str, column: pd.Series) -> Iterator[Grouping]:
@@ -74,7 +74,7 @@ def by_column(name: str, column: pd.Series) -> Iterator[Grouping]:
     if column.dtype.kind == "f" and (column.dropna() % 1 != 0).any():
         return
     codes, distinct = pd.factorize(column)
-    yield Grouping("value", _apart_where_missing(codes), name)
+    yield Grouping("value", separated(codes, codes < 0), name)
     is_number = column.dtype.kind in "fiu"
     if len(distinct) < max(2 * FEW_VALUES, len(column) / 5 if is_number else 0) or column.dtype.kind == "M":
         return
@@ -88,8 +88,8 @@ def by_column(name: str, column: pd.Series) -> Iterator[Grouping]:
         if len(names) >= FEW_VALUES and len(names) not in seen:
             seen.add(len(names))
             at = int(parts.notna().argmax())
-            rows = _apart_where_missing(np.append(part_codes, -1)[codes])
-            yield Grouping(kind, rows, name, (written.iloc[at], parts.iloc[at]))
+            by_row = np.append(part_codes, -1)[codes]
+            yield Grouping(kind, separated(by_row, by_row < 0), name, (written.iloc[at], parts.iloc[at]))
 
 
 def _parts(
@@ -107,10 +107,6 @@ def _parts(
                 yield "digits", written.str[:-digits]
 
 
-def _apart_where_missing(codes: np.ndarray) -> np.ndarray:
-    return renumber(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
-
-
 def stretches(neighbours: Neighbours) -> Iterator[Grouping]:
     """Runs of adjacent rows, cut where hardly a row has a neighbour just across the cut. Short runs first."""
     rows = len(neighbours.rows)
@@ -124,11 +120,6 @@ def stretches(neighbours: Neighbours) -> Iterator[Grouping]:
         around = sliding_window_view(np.pad(crossing, reach // 4), 2 * (reach // 4) + 1)
         cuts = (around.argmin(axis=1) == reach // 4) & (crossing <= np.quantile(crossing, 0.75) / 4)
         yield Grouping("stretches", np.concatenate([[0], np.cumsum(cuts)]))
-
-
-def runs(target: np.ndarray) -> Grouping:
-    """Adjacent rows with one target."""
-    return Grouping("runs", np.cumsum(np.diff(target, prepend=target[0]) != 0))
 
 
 def near_copies(neighbours: Neighbours, separations: tuple[float, ...]) -> Iterator[Grouping]:
@@ -150,7 +141,7 @@ def near_copies(neighbours: Neighbours, separations: tuple[float, ...]) -> Itera
         other = neighbours.rows[own, place].astype(np.int64)
         mutual = np.isin(own * len(logs) + other, other * len(logs) + own)
         grouping = Grouping("copies", components(len(logs), own[mutual], other[mutual]))
-        yield grouping.without(grouping.sizes > LONGEST_CHAIN)  # Those are regions of the data.
+        yield grouping.without(grouping.sizes > LONGEST_CHAIN)  # longer chains are regions, not copies
 
 
 def equal_targets(neighbours: Neighbours, target: np.ndarray) -> tuple[Grouping, float, float]:

@@ -1,4 +1,4 @@
-"""Which rows are not independent, so that splitting them would score memory. Decided once, before any fitting.
+"""Which rows are not independent, so that splitting them would leak their target. Decided once, before fitting.
 
 The finest grouping that leaks is taken. Then neighbours are sought again outside its groups, until none leaks.
 """
@@ -50,6 +50,42 @@ class Findings:
     drifts: bool = False
 
 
+def with_inferred_groups(data: Data, cap: int | None = None) -> tuple[Data, list[str]]:
+    """The data with the groups that it proves to have, and notes.
+
+    Only rows that a run uses can leak. So if the rows under the cap have groups, they are all that is returned.
+    """
+    kept = capped_rows(data, cap)
+    used = data if len(kept) == len(data) else data.take(kept)
+    found = find_groups(used)
+    drift = [_DRIFT] if found.drifts else []
+    if not found.groupings:
+        return data, drift
+    named = {grouping.column for grouping in found.groupings if grouping.kind == "value"}
+    ids = [str(name) for name, column in used.frame.items() if _is_id(column, found.units, name in named)]
+    notes = [f"Using a sample of {len(used):,} rows."] if len(used) < len(data) else []
+    notes.append(explained(used, found))
+    return replace(_without(used, ids), groups=found.units), notes + drift
+
+
+def explained(data: Data, found: Findings) -> str:
+    """The note on these groups. The run stops if a class has too few of them."""
+    reasons = " and ".join(dict.fromkeys(map(_reason, found.groupings)))
+    if data.task == "classification":
+        spread = units_by_class(data, found.units)
+        rarest = int(spread.argmin())
+        if spread[rarest] < MIN_CLASS_ROWS <= np.count_nonzero(data.y == rarest):
+            raise InputError(
+                f'Rows that {reasons} are not independent, and class "{shown(data.classes[rarest])}" has only '
+                f"{counted(int(spread[rarest]), 'such group')}; five folds need 5. Merge or remove the class, "
+                "or pass --group none to score rows of known groups."
+            )
+    return (
+        f"{counted(found.units.max() + 1, 'group')}, each in one fold: rows that {reasons} would give each "
+        "other's target away. --group none splits them."
+    )
+
+
 def find_groups(data: Data, vectors: np.ndarray | None = None) -> Findings:
     """Rows are compared by each kind of input, or by these `vectors` alone."""
     others = pd.DataFrame({name: column.loc[data.frame.index] for name, column in data.left_out.items()})
@@ -80,8 +116,9 @@ def _search(data: Data, others: pd.DataFrame, vectors: np.ndarray | None) -> Fin
             Neighbourhood(outcomes, kind, space, units, nearest(space, units)) for kind, space in spaces
         ]
         named, copies = leaking_columns(searches, units), list[Grouping]()
-        for search in [] if is_grid else searches:
-            copies += leaking_rows.copies(search, data, inputs, again=bool(taken))
+        if not is_grid:
+            for search in searches:
+                copies += leaking_rows.copies(search, data, inputs, again=bool(taken))
         if taken:  # Copies may have been parts of the first round's blocks.
             blocks = [block for block in blocks if leaking_rows.still_leaks(block, searches)]
         elif not is_grid:
@@ -152,24 +189,6 @@ def _holds(outer: Grouping, *inner: Grouping) -> bool:
     return bool(len(codes) - 1 - both.max() >= 0.6 * (len(codes) - 1 - codes.max()))
 
 
-def with_inferred_groups(data: Data, cap: int | None = None) -> tuple[Data, list[str]]:
-    """The data with the groups that it proves to have, and notes.
-
-    Only rows that a run uses can leak. So if the rows under the cap have groups, they are all that is returned.
-    """
-    kept = capped_rows(data, cap)
-    used = data if len(kept) == len(data) else data.take(kept)
-    found = find_groups(used)
-    drift = [_DRIFT] if found.drifts else []
-    if not found.groupings:
-        return data, drift
-    named = {grouping.column for grouping in found.groupings if grouping.kind == "value"}
-    ids = [str(name) for name, column in used.frame.items() if _is_id(column, found.units, name in named)]
-    notes = [f"Using a sample of {len(used):,} rows."] if len(used) < len(data) else []
-    notes.append(explained(used, found))
-    return replace(_without(used, ids), groups=found.units), notes + drift
-
-
 def _without(data: Data, inputs: list[str]) -> Data:
     """The data without these inputs, and without the indicators of their codes."""
     screens = {name: screen for name, screen in data.screens.items() if name not in inputs}
@@ -185,31 +204,8 @@ def _reason(grouping: Grouping) -> str:
         return f'share a part of "{shown(grouping.column)}" ({part} of {whole})'
     if grouping.column is not None:
         return f'share "{shown(grouping.column)}"'
-    return {"copies": "are near copies", "clusters": "form a cluster"}.get(
-        grouping.kind, "form a stretch of the file"
-    )
-
-
-def explained(data: Data, found: Findings) -> str:
-    """The note on these groups. The run stops if a class has too few of them."""
-    reasons = " and ".join(dict.fromkeys(map(_reason, found.groupings)))
-    if data.task == "classification":
-        _check_classes(data, found.units, reasons)
-    return (
-        f"{counted(found.units.max() + 1, 'group')}, each in one fold: rows that {reasons} would give each "
-        "other's target away. --group none splits them."
-    )
-
-
-def _check_classes(data: Data, units: np.ndarray, reasons: str) -> None:
-    spread = units_by_class(data, units)
-    rarest = int(spread.argmin())
-    if spread[rarest] < MIN_CLASS_ROWS <= np.count_nonzero(data.y == rarest):
-        raise InputError(
-            f'Rows that {reasons} are not independent, and class "{shown(data.classes[rarest])}" has only '
-            f"{counted(int(spread[rarest]), 'such group')}; five folds need 5. Merge or remove the class, "
-            "or pass --group none to score rows of known groups."
-        )
+    reasons = {"copies": "are near copies", "clusters": "form a cluster"}
+    return reasons.get(grouping.kind, "form a stretch of the file")
 
 
 def _is_id(column: pd.Series, units: np.ndarray, is_named: bool) -> bool:

@@ -5,14 +5,14 @@ as an input, with large groups, and with words for its labels.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from slbench.data.dataset import Data
-from slbench.data.evidence import SMALL, Bar, Distance, Leak, Neighbourhood, partners
+from slbench.data.evidence import SMALL, Bar, Leak, Neighbourhood, partners
 from slbench.data.groupings import Grouping, by_column
 from slbench.data.neighbours import measured
 from slbench.data.summary import NEARLY_ALL, compared
@@ -29,7 +29,7 @@ LARGE_NAMES = (Bar(0.05, 0.05, cohesion=0.9), Bar(0.15, 0.05, cohesion=0.3))
 DIGITS = (Bar(0.05, 0.3, cohesion=0.5),)
 LOOSE_IDS = Bar(0.03, 0.6)
 _MOST_PAIRS = 1000
-_MOST_NUMBERS = 2  # Each takes a search of its own.
+_MOST_NUMBERS = 2  # numeric inputs that are tried as IDs, since each takes a search of its own
 
 _SUBJECT_NAME = re.compile(
     r"(?i)(?:customer|client|user|member|patient|subject|employee|student|participant|respondent)"
@@ -46,7 +46,7 @@ class _Candidate:
 
     @property
     def is_number(self) -> bool:
-        """Whether it is a coordinate of the rows, and so makes neighbours of them by itself."""
+        """Whether it is a coordinate of the rows, and so makes rows with one value near by itself."""
         return self.is_input and self.column.dtype.kind in "fM"
 
     @property
@@ -75,15 +75,15 @@ class LeakingColumns:
         ]
 
     def __call__(self, searches: list[Neighbourhood], units: np.ndarray) -> list[Grouping]:
-        open_ = [candidate for candidate in self.candidates if _joins_neatly(candidate.grouping, units)]
-        numbers = {candidate: _sameness(candidate, searches) for candidate in open_ if candidate.is_number}
+        eligible = [candidate for candidate in self.candidates if _joins_neatly(candidate.grouping, units)]
+        numbers = {candidate: _sameness(candidate, searches) for candidate in eligible if candidate.is_number}
         likeliest = sorted(filter(numbers.get, numbers), key=numbers.__getitem__)[-_MOST_NUMBERS:]
         self.suspects = [
             candidate.grouping
-            for candidate in open_
+            for candidate in eligible
             if candidate in likeliest or not candidate.is_number
             if any(self._leaks(candidate, search) for search in searches)
-            or _is_learnt_by_heart(candidate, searches[0])
+            or _is_memorable_id(candidate, searches[0])
             or _is_loose_id(candidate, searches)
         ]
         return self.suspects
@@ -107,7 +107,8 @@ class LeakingColumns:
         if search.kind == "table" and is_category and self._is_only_described(grouping, search):
             self.real.append(grouping)
             return False
-        # Copies share their age too, but with strangers. Of an ID's rows, any tells about as much as the nearest.
+        # Copies agree in an input such as age, but so do unrelated rows. Only under a real ID does a random
+        # mate predict the target about as well as the nearest one.
         return (
             not candidate.is_input
             or search.leak(grouping, partners(grouping.codes)).ratio <= leak.ratio + 0.5
@@ -122,7 +123,7 @@ class LeakingColumns:
 
 
 def _is_exact(leak: Leak, search: Neighbourhood) -> bool:
-    """Whether mates have one target, but for slips."""
+    """Whether mates have one target, apart from a few errors."""
     return leak.ratio <= (0.05 if search.outcomes.classify else 0.001)
 
 
@@ -140,7 +141,7 @@ def _joins_neatly(grouping: Grouping, units: np.ndarray) -> bool:
     return bool(min(grouping.count, before) / 2 <= after < before)
 
 
-def _is_learnt_by_heart(candidate: _Candidate, search: Neighbourhood) -> bool:
+def _is_memorable_id(candidate: _Candidate, search: Neighbourhood) -> bool:
     """Rows need not be alike if an input's ID tells their target. With over six rows each, it must do so exactly."""
     grouping = candidate.grouping
     if not (candidate.is_input and candidate.is_code and grouping.kind == "value"):
@@ -181,7 +182,7 @@ class _Pairs:
         at = self.unequal
         return len(at) > 0 and 0.6 <= search.outcomes.error(self.order[at], self.order[at + 1]).mean() <= 1.6
 
-    def ratio(self, distance: Distance) -> float:
+    def ratio(self, distance: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> float:
         """The mean distance within a value, over that to the next. It is near 1 for an amount or a date."""
         if not len(self.equal) or not len(self.unequal):
             return 1

@@ -13,7 +13,7 @@ import pandas as pd
 
 from slbench.data.dataset import Data
 from slbench.data.evidence import SMALL, VOTERS, Bar, Neighbourhood, Outcomes, partners
-from slbench.data.groupings import Grouping, clusters, equal_targets, near_copies, runs, stretches
+from slbench.data.groupings import Grouping, clusters, equal_targets, near_copies, stretches
 from slbench.data.neighbours import measured, most_alike
 from slbench.data.units import components, join, units_by_class
 from slbench.tables.limits import MIN_CLASS_ROWS
@@ -45,7 +45,7 @@ def copies(search: Neighbourhood, data: Data, inputs: pd.DataFrame, again: bool)
         grouping, near, far = equal_targets(search.neighbours, data.y)
         if near - far >= max(EQUAL_TARGETS, 25 / len(data), min(3 * far, 0.3)):
             found.append(grouping)
-    found += _set_apart(search, GAPS, bars, *found)
+    found += _set_apart(search, GAPS, bars, found[0] if found else None)
     if search.kind == "table":
         units = reduce(join, (grouping.codes for grouping in found), search.units)
         if alike := most_alike(inputs, units):
@@ -76,7 +76,7 @@ def _set_apart(
             if not any(bar.is_met(leak) for bar in enough):
                 continue
             most = max(most, leak.ratio + 0.35)
-        taken = [found := grouping]
+        found, taken = grouping, [grouping]
     return taken
 
 
@@ -114,7 +114,7 @@ def _continuous(inputs: pd.DataFrame, values: int) -> pd.DataFrame:
 def is_pattern(search: Neighbourhood) -> bool:
     """Whether the rows lie in cells of a pattern such as XOR: the next cell tells the opposite of their target.
 
-    The next person would tell nothing.
+    With real groups, such as people, the next group's target tells nothing.
     """
     near = search.neighbours.rows[:, :VOTERS]
     islands = components(len(near), np.repeat(np.arange(len(near)), VOTERS), near.ravel())
@@ -174,8 +174,8 @@ def _drifts_within(search: Neighbourhood, grouping: Grouping) -> bool:
 
 
 def _runs(search: Neighbourhood, data: Data) -> Grouping | None:
-    """The target cuts these, so their rows need be only a little alike."""
-    grouping = runs(data.y)
+    """Adjacent rows with one target. The target marks their ends, so their rows need be only a little alike."""
+    grouping = Grouping("runs", np.cumsum(np.diff(data.y, prepend=data.y[0]) != 0))
     if not grouping.could_be_units or search.cohesion(grouping) < RUNS.cohesion:
         return None
     step, fresh = _breaks(search, grouping)

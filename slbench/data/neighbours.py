@@ -17,6 +17,8 @@ GRAM = 4
 FEW_VALUES = 10  # a column with no more is discrete
 _FEWEST_CELLS = 3
 _ROWS_AT_ONCE = 256
+_TEXTS_AT_ONCE = 20_000
+_BUCKETS = 1 << 22  # that runs of characters are hashed into
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +75,12 @@ def embedded(vectors: np.ndarray) -> Space:
 
 def worded(texts: np.ndarray) -> Space:
     """Texts are near where they share runs of four characters: the cosine of their TF-IDF vectors."""
-    buckets = 1 << 22
-    chunks = [_grams(texts[start : start + 20_000], buckets) for start in range(0, len(texts), 20_000)]
+    batches = [texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE)]
+    chunks = list(map(_grams, batches))
     counts = np.bincount(np.concatenate([grams for _, grams in chunks]))
     points, squares = [], []
-    for start, (rows, grams) in zip(range(0, len(texts), 20_000), chunks, strict=True):
-        size, count = min(20_000, len(texts) - start), counts[grams]
+    for batch, (rows, grams) in zip(batches, chunks, strict=True):
+        size, count = len(batch), counts[grams]
         weights = np.log((1 + len(texts)) / count)
         lengths = np.sqrt(np.bincount(rows, weights**2, size))
         places, signs = _hashed(grams.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15))
@@ -195,7 +197,7 @@ def _narrowed(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
     return np.column_stack(kept) if kept else np.zeros((rows, 0))
 
 
-def _grams(texts: np.ndarray, buckets: int) -> tuple[np.ndarray, np.ndarray]:
+def _grams(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each text's distinct runs of characters, as pairs of its position and the run's bucket."""
     folded = [" ".join(text[:LONGEST_TEXT].casefold().split()).center(GRAM) for text in texts]
     letters = np.frombuffer("".join(folded).encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -204,9 +206,9 @@ def _grams(texts: np.ndarray, buckets: int) -> tuple[np.ndarray, np.ndarray]:
     keys = np.zeros(starts, np.uint64)
     for offset in range(GRAM):
         keys = (keys + letters[offset : offset + starts]) * np.uint64(0x9E3779B97F4A7C15)
-    grams = (keys >> np.uint64(40)).astype(np.int64) % buckets
+    grams = (keys >> np.uint64(40)).astype(np.int64) % _BUCKETS
     whole = rows[:starts] == rows[GRAM - 1 :]
-    return np.divmod(pd.unique((rows[:starts] * buckets + grams)[whole]), buckets)
+    return np.divmod(pd.unique((rows[:starts] * _BUCKETS + grams)[whole]), _BUCKETS)
 
 
 def _hashed(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -63,18 +63,16 @@ class Schema:
             for name, dtype in data.frame.dtypes.items()
             if name not in data.indicators
         }
-        aliases = {name: _aliases(data.frame[name]) for name in kinds if kinds[name] == "categories"}
-        vectors, styles = list(data.vectors.columns), _styles(data)
         return cls(
-            kinds,
-            {name: items.columns for name, items in data.inputs.items()},
-            vectors,
-            styles,
-            aliases,
-            data.reading,
-            data.encoding,
-            data.no_header,
-            dict(data.screens),
+            kinds=kinds,
+            inputs={name: items.columns for name, items in data.inputs.items()},
+            vectors=list(data.vectors.columns),
+            styles=_styles(data),
+            aliases={name: _aliases(data.frame[name]) for name in kinds if kinds[name] == "categories"},
+            reading=data.reading,
+            encoding=data.encoding,
+            no_header=data.no_header,
+            screens=dict(data.screens),
         )
 
     def table(self, rows: Any) -> pd.DataFrame:
@@ -136,20 +134,20 @@ class Schema:
                 raise InputError(
                     f"The model needs a column that is missing. {unknown('column', name, table)}"
                 )
-        mark = Origin.of(table).mark
+        origin = Origin.of(table)
         if kind in self.inputs:
             columns = table[list(self.inputs[kind])]
-            return Items.read(installed().input_kind(kind), columns, Origin.of(table).folder).values.tolist()
+            return Items.read(installed().input_kind(kind), columns, origin.folder).values.tolist()
         if kind == "frame":
-            inputs = pd.DataFrame({name: self._column(table[name], mark) for name in self.kinds})
+            inputs = pd.DataFrame({name: self._column(table[name], origin.mark) for name in self.kinds})
             _warn_of_slips(inputs, self.screens)
             return screened(inputs, self.screens)
-        source = pd.DataFrame({name: inferred(table[name], mark).values for name in self.vectors})
+        source = pd.DataFrame({name: inferred(table[name], origin.mark).values for name in self.vectors})
         source.attrs = {"rows": 0}  # no file of vectors lines up with new rows
         return source
 
     def _column(self, source: pd.Series, mark: str | None) -> pd.Series:
-        """`mark` is None for a file with semicolons, where a comma parts no thousands."""
+        """`mark` is None for a file with semicolons, where a comma separates no thousands."""
         name = str(source.name)
         kind, style = self.kinds[name], self.styles.get(name, Style())
         style = replace(style, mark=style.mark or mark)
@@ -198,7 +196,10 @@ def _styles(data: Data) -> dict[str, Style]:
 
 
 def _aliases(column: pd.Series) -> dict[str, str]:
-    """A row by itself loses NA and -, and `pandas.read_csv` loses None, NA, TRUE and the zero of 01234."""
+    """Each label under the forms it may arrive in, since reading new rows can change it.
+
+    Alone, NA and - read as missing, and `pandas.read_csv` loses None, NA, TRUE and the zero of 01234.
+    """
     names = pd.Series(column.cat.categories, dtype="str")
     numbers = pd.to_numeric(names, errors="coerce").dropna()
     aliases = {cells.spelt(number): names[at] for at, number in numbers.items()}

@@ -32,23 +32,23 @@ def load_pinned(
     dataset: Dataset, argument: str | None = None, *, version: int = READING, cap: int | None = None
 ) -> Data:
     """The dataset's rows. `argument` is what follows the colon in a family's name, as in `openml:31`."""
+    if dataset.family and argument is None:
+        raise InputError(f'Write "{dataset.name}:ID".')
     if dataset.family and not argument:
         raise InputError(f'"{dataset.name}" needs an argument after a colon, as in {dataset.name}:31.')
     if argument is not None and not dataset.family:
-        raise InputError(f'"{dataset.name}" takes no argument. Leave out ":{argument}".')
+        raise InputError(f'"{dataset.name}" takes nothing after a colon.')
     table = _table(dataset, argument, version)
     if dataset.family:
         stated = {
             key: table.attrs[key] for key in ("target", "task", "credit", "licence") if key in table.attrs
         }
         dataset = replace(dataset, name=f"{dataset.name}:{argument}", **stated)
-    roles = dataset.roles
     if version >= 2 and dataset.family and not table.attrs.get("curated", True):
-        data = prepare(
-            table.astype(dict.fromkeys(dataset.categorical, "category")), roles, dataset.name, cap=cap
-        )
+        table = table.astype(dict.fromkeys(dataset.categorical, "category"))
+        data = prepare(table, dataset.roles, dataset.name, cap=cap)
     else:
-        data = prepare_pinned(table, roles, dataset.name, tuple(dataset.categorical), version=version)
+        data = prepare_pinned(table, dataset.roles, dataset.name, tuple(dataset.categorical), version=version)
     credit = "; ".join(filter(None, [dataset.credit, dataset.licence and f"licence: {dataset.licence}"]))
     return replace(data, credit=credit, synthetic=dataset.synthetic)
 
@@ -151,6 +151,6 @@ def _download(file: File, destination: Path) -> Path:
     else:
         return destination
     raise InputError(
-        f"Can't download {destination.name} ({cause}). Put it in a folder and name that folder in "
+        f"Can't download {name} ({cause}). Put it in a folder and name that folder in "
         f"SLBENCH_DATA. It comes from {file.url} and its SHA-256 starts {file.sha256[:12]}."
     )

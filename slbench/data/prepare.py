@@ -36,7 +36,7 @@ def prepare(
     """
     _check_shape(table)
     if version < 2:
-        return _prepare_by_names(table, roles, name)
+        return _prepare_in_version_1(table, roles, name)
     infers_groups = roles.time is None
     if [key.lower() for key in roles.group] == ["none"] and roles.group[0] not in table:
         roles, infers_groups = replace(roles, group=()), False
@@ -64,7 +64,7 @@ def prepare_pinned(
 
 
 def _placed_among(data: Data, rows: np.ndarray) -> Data:
-    """With its positions among the rows of these numbers. Subtotals keep their place, as rows with no target do."""
+    """The data, indexed by position among these row numbers. So subtotals keep a place, as unlabelled rows do."""
     if len(rows) == data.source_rows:
         return data
     positions = np.searchsorted(rows, np.asarray(data.row_numbers))
@@ -85,7 +85,7 @@ def _check_shape(table: pd.DataFrame) -> None:
     limits.check_shape(*table.shape)
 
 
-def _prepare_by_names(table: pd.DataFrame, roles: Roles, name: str) -> Data:
+def _prepare_in_version_1(table: pd.DataFrame, roles: Roles, name: str) -> Data:
     reading = _Reading(True, Origin.of(table), version=1)
     draft = _prepare(table, roles, name, reading)
     others = draft.identifiers | _levels(table, {roles.target, *roles.input_columns, *roles.drop})
@@ -120,6 +120,8 @@ def _levels(table: pd.DataFrame, taken: set[str | None]) -> dict[str, pd.Series]
 
 @dataclass(frozen=True)
 class _Reading:
+    """How columns are read: with `guess`, by what their cells say, and otherwise by their types."""
+
     guess: bool
     origin: Origin
     version: int
@@ -165,9 +167,9 @@ class _Draft:
         """`checked` is what the checks have made of the data, and `last` their notes."""
         data, roles = checked or self.data, self.roles
         groups = 0 if self.data.groups is None else int(self.data.groups.max()) + 1
-        notes = [*summary.summary(self.data, roles, self.reason), *self.notes, *self.target.notes]
+        notes = [*summary.overview(self.data, roles, self.reason), *self.notes, *self.target.notes]
         notes += [*summary.readings(data, roles, self.columns, groups), *last]
-        cautions = [*self.target.cautions, *summary.warnings(data, self.columns)] if self.guess else []
+        cautions = [*self.target.cautions, *summary.cautions(data, self.columns)] if self.guess else []
         return replace(data, notes=summary.wrapped(notes + cautions), cautions=tuple(cautions))
 
 
@@ -199,16 +201,8 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
 
     columns = _inputs(usable, roles, reading, values)
     classify = target.task == "classification"
-    kinds = installed().input_kinds if roles.inputs else {}
-    inputs = {}
-    for option, names in roles.inputs.items():
-        if option not in kinds:
-            raise unknown("kind of input", option, kinds)
-        items = inputs[kinds[option].name] = Items.read(
-            kinds[option], usable[list(names)], origin.folder, reading.guess
-        )
-        if not any(items.contents):
-            raise InputError(listed(f"Every {option} is empty in", names) + ".")
+    inputs = _items(usable, roles, reading)
+    groups = group_codes(usable[list(roles.group)], reading.guess, version=version) if roles.group else None
     data = Data(
         name=name,
         task=target.task,
@@ -221,9 +215,7 @@ def _prepare(table: pd.DataFrame, roles: Roles, name: str, reading: _Reading) ->
         classes=tuple(values.cat.categories) if classify else (),
         inputs=inputs,
         styles={key: column.style for key, column in columns.items() if column.style},
-        groups=group_codes(usable[list(roles.group)], reading.guess, version=version)
-        if roles.group
-        else None,
+        groups=groups,
         time=None if time is None else pd.factorize(time.loc[usable.index], sort=True)[0].astype(np.int64),
         reading=version,
         encoding=roles.encoding,
@@ -245,7 +237,7 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[TargetC
         source = reading.origin.as_written(source)
 
     def decide() -> tuple[Task, str]:
-        return (roles.task, "") if roles.task else decide_task(source, column, version=reading.version)
+        return (roles.task, "") if roles.task else decide_task(source, column)
 
     (task, reason), notes = decide(), list[str]()
     if reading.guess and reading.version >= 2 and roles.target not in roles.as_is:
@@ -274,12 +266,22 @@ def _target(source: pd.Series, roles: Roles, reading: _Reading) -> tuple[TargetC
 def _inputs(table: pd.DataFrame, roles: Roles, reading: _Reading, target: pd.Series) -> dict[str, Column]:
     taken = {roles.target, roles.time, *roles.input_columns, *roles.group, *roles.drop}
     columns = {str(name): reading.column(source) for name, source in table.items() if name not in taken}
-    if not reading.guess:
-        return columns
-    return {
-        name: as_input(name, column, version=reading.version, target=target)
-        for name, column in columns.items()
-    }
+    if reading.guess:
+        for name, column in columns.items():
+            columns[name] = as_input(name, column, version=reading.version, target=target)
+    return columns
+
+
+def _items(table: pd.DataFrame, roles: Roles, reading: _Reading) -> dict[str, Items]:
+    inputs = {}
+    for option, names in roles.inputs.items():
+        if option not in (kinds := installed().input_kinds):
+            raise unknown("kind of input", option, kinds)
+        items = Items.read(kinds[option], table[list(names)], reading.origin.folder, reading.guess)
+        if not any(items.contents):
+            raise InputError(listed(f"Every {option} is empty in", names) + ".")
+        inputs[items.kind.name] = items
+    return inputs
 
 
 def _frame(columns: dict[str, Column], kinds: tuple[str, ...], index: pd.Index) -> pd.DataFrame:

@@ -51,7 +51,7 @@ def screened_target(
 
 
 def _target_screen(name: str, values: np.ndarray, classes: bool) -> Screen:
-    """A false code costs an input nothing, but a target its rows. So here it takes more."""
+    """A code that is found wrongly costs the target its rows, so it takes more evidence than in an input."""
     screen = learn_screen(values, classes)
     honest = np.unique(values[~(np.isnan(values) | screen.is_code(values) | screen.is_slip(values))])
     codes = []
@@ -85,7 +85,5 @@ def with_screened_inputs(data: Data, as_is: Collection[str], rows: np.ndarray) -
     frame = screened(data.frame, screens)
     notes = {"Codes read as missing, with an indicator": codes, "Wild values read as missing": slips}
     indicators = tuple(frame.columns[data.frame.shape[1] :])
-    return (
-        replace(data, frame=frame, screens=screens, indicators=indicators),
-        [listed(lead, items) for lead, items in notes.items() if items],
-    )
+    data = replace(data, frame=frame, screens=screens, indicators=indicators)
+    return data, [listed(lead, items) for lead, items in notes.items() if items]

@@ -21,12 +21,11 @@ _KINDS = {
     "identifier": "Left out as row numbers or IDs",
     "constant": "Left out as empty or constant",
 }
-
 _SAMPLE = 2000
 NEARLY_ALL = {"classification": 0.95, "regression": 0.99}
 
 
-def summary(data: Data, roles: Roles, reason: str) -> list[str]:
+def overview(data: Data, roles: Roles, reason: str) -> list[str]:
     """The rows, the task and why, and the classes."""
     lines = [f'{counted(len(data), "row")}; {data.task} of "{shown(roles.target)}".']
     if reason:
@@ -74,25 +73,22 @@ def readings(data: Data, roles: Roles, columns: dict[str, Column], groups: int) 
     return lines
 
 
-def warnings(data: Data, columns: dict[str, Column]) -> list[str]:
+def cautions(data: Data, columns: dict[str, Column]) -> list[str]:
     """Inputs that may spoil the answer."""
-    inputs = {name: column for name, column in columns.items() if name in data.frame}
+    numbers = [name for name, column in columns.items() if name in data.frame and column.kind == "numbers"]
+    serial = [name for name in numbers if may_be_serial(columns[name].values)]
     doubts = {
-        "Alone gives away the target (see --drop)": giveaways(data),
-        "Read as numbers, but may be spreadsheet dates": [name for name in inputs if _serial(inputs[name])],
+        "Alone gives away the target (see --drop)": _target_leakage(data),
+        "Read as numbers, but may be spreadsheet dates": serial,
     }
     return [listed(lead, names) for lead, names in doubts.items() if names]
-
-
-def _serial(column: Column) -> bool:
-    return column.kind == "numbers" and may_be_serial(column.values)
 
 
 def wrapped(notes: Iterable[str]) -> tuple[str, ...]:
     return tuple(line for note in notes for line in textwrap.wrap(note, WIDTH, subsequent_indent="  "))
 
 
-def giveaways(data: Data) -> list[str]:
+def _target_leakage(data: Data) -> list[str]:
     """The inputs by which each row's target can be read off its neighbour's.
 
     With the rows sorted by a column, the share of the target that it explains is

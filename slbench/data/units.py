@@ -12,7 +12,6 @@ from slbench.plugin.components import folded
 GRID_FILL = 10  # a grid's distinct rows fill at least one in this many of its possible combinations
 GRID_LEVELS = 100  # a column of fractions, dates or texts with more values is not discrete
 GRID_VECTORS = 20  # more different vectors than this are embeddings, and not codes for a few categories
-
 SEED = 42
 
 
@@ -23,6 +22,11 @@ def renumber(labels: np.ndarray) -> np.ndarray:
     [0, 1, 0, 2]
     """
     return pd.factorize(labels, use_na_sentinel=False)[0].astype(np.int64)
+
+
+def separated(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The codes, renumbered, with a code of its own for each of the marked rows."""
+    return renumber(np.where(rows, -1 - np.arange(len(codes)), codes))
 
 
 def join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -72,20 +76,13 @@ def duplicate_sets(data: Data) -> np.ndarray:
     linked, has_item = np.arange(len(data)), np.zeros(len(data), bool)
     for items in data.inputs.values():
         filled = items.duplicate_keys.astype(bool)
-        linked = join(linked, np.where(filled, renumber(items.duplicate_keys), -1 - np.arange(len(data))))
+        linked = join(linked, separated(renumber(items.duplicate_keys), ~filled))
         has_item |= filled
     return renumber(np.where(has_item, linked, -1 - sets))
 
 
-def _folded(texts: np.ndarray) -> np.ndarray:
-    codes, distinct = pd.factorize(texts)
-    keys = [folded(str(text)) for text in distinct]
-    return np.array([*keys, ""], object)[codes]  # a missing text has code −1
-
-
 def _columns(data: Data) -> Iterator[pd.Series]:
-    for table in (data.frame, data.vectors):
-        yield from (column for _, column in table.items())
+    return (column for table in (data.frame, data.vectors) for _, column in table.items())
 
 
 def value_codes(column: pd.Series) -> np.ndarray:
@@ -99,7 +96,9 @@ def value_codes(column: pd.Series) -> np.ndarray:
         filled = (np.empty(0) if vector is None else vector + 0 for vector in values)
         digests = [blake2b(np.asarray(vector).tobytes(), digest_size=16).digest() for vector in filled]
         return renumber(np.array(digests, dtype=object))
-    return renumber(_folded(values))
+    codes, distinct = pd.factorize(values)
+    keys = [folded(str(text)) for text in distinct]
+    return renumber(np.array([*keys, ""], object)[codes])  # a missing text has code −1
 
 
 def _equal_rows(data: Data) -> np.ndarray:

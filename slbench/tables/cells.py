@@ -22,13 +22,12 @@ MISSING = (
     *("#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 )
 DASHES = ("-", "--", "–", "—", ".")
-# Among labels these may well be labels.
+# Among numbers or dates, more words mean "missing". Among categories they may be real labels.
 MISSING_AMONG_VALUES = (*MISSING, *DASHES, "none", "nil", "missing")
 
 _WRAPPING = r"np\.(?:float|u?int)[0-9]+\(|\)"  # a list of NumPy's numbers is written [np.float32(0.1), …]
-_WRITTEN = rf"\s*\[(?:[-+0-9.,eE\s]|(?i:nan|inf|infinity)|{_WRAPPING})*\]\s*"
-
-_FIELDS = ("type", "size", "indices", "values")
+_WRITTEN_VECTOR = rf"\s*\[(?:[-+0-9.,eE\s]|(?i:nan|inf|infinity)|{_WRAPPING})*\]\s*"
+_SPARK_FIELDS = ("type", "size", "indices", "values")
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,7 @@ def parse_vectors(column: pd.Series) -> pd.Series | None:
     some = sample(column, 20)
     if all(map(_is_vector, some)) and any(map(len, some)):
         cells = column.astype(object)
-    elif len(some) and (written := strings(some)).str.fullmatch(_WRITTEN).mean() > 0.5:
+    elif len(some) and (written := strings(some)).str.fullmatch(_WRITTEN_VECTOR).mean() > 0.5:
         if written.str.contains("...", regex=False).any():
             raise InputError(
                 f'The vectors in column "{shown(column.name)}" were cut short with "..." when it was saved. '
@@ -156,19 +155,19 @@ def _vector(cell: object, name: object) -> np.ndarray:
 def with_spark_vectors(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     """The table with one column of vectors in place of each `NAME.type`, `NAME.size` and so on."""
     for name in [key.removesuffix(".values") for key in table.columns if key.endswith(".values")]:
-        keys = [key for field in _FIELDS if (key := f"{name}.{field}") in table]
+        keys = [key for field in _SPARK_FIELDS if (key := f"{name}.{field}") in table]
         fields = table[keys].rename(columns=lambda key: key.rpartition(".")[2])
         # JSON has no size or indices for a dense vector, and other libraries write no type.
         is_spark = "type" in fields and fields["type"].dropna().isin([0, 1]).all()
         has_lists = any(map(np.ndim, fields["values"]))
         if name not in table and has_lists and (is_spark or {"size", "indices"} <= set(fields)):
-            vectors = _vectors(fields.reindex(columns=_FIELDS), name, options)
+            vectors = _spark_vectors(fields.reindex(columns=_SPARK_FIELDS), name, options)
             table.insert(table.columns.get_loc(keys[0]), name, vectors)
             table = table.drop(columns=keys)
     return table
 
 
-def _vectors(fields: pd.DataFrame, name: str, options: ReadOptions) -> np.ndarray:
+def _spark_vectors(fields: pd.DataFrame, name: str, options: ReadOptions) -> np.ndarray:
     width = int(fields["size"].astype(float).fillna(0).max())
     limits.check_cells(len(fields) * width)
     limits.check_growth(4 * len(fields) * width, options.room)

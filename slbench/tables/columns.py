@@ -27,7 +27,7 @@ ID_NAME = re.compile(
 _UNSPACED_SCRIPTS = "[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]"
 _ENOUGH_TO_TELL = 20
 _MANY_VALUES = 100
-_WIDEST_STEP = 20  # on average, for a counter. Timestamps a minute apart are inputs.
+_WIDEST_STEP = 20  # the most that a row counter steps on average, so timestamps a minute apart stay inputs
 _STEPS = (2, 3, 5, 7, 11, 13, 17, 19)  # one of them divides every step up to the widest
 _ANSWERS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 
@@ -48,9 +48,9 @@ class Column:
 
 def declared(column: pd.Series, categorical: bool = False) -> Column:
     """A column read by its type alone."""
-    return (None if categorical else _by_type(column)) or Column(
-        "categories", categories(cells.strings(column))
-    )
+    if not categorical and (typed := _by_type(column)):
+        return typed
+    return Column("categories", categories(cells.strings(column)))
 
 
 def inferred(column: pd.Series, mark: str | None, *, version: int = READING) -> Column:
@@ -134,11 +134,19 @@ def case_matters(counts: pd.Series) -> bool:
     return bool(in_commonest <= 2 / 3 * rows.sum()) and not any(set(keys) <= pair for pair in _ANSWERS)
 
 
-def usual_spellings(counts: pd.Series, key: Callable[[str], str]) -> dict[str, str]:
-    """For each label that shares its key with a commoner one, the commonest. `counts` has each one's rows."""
+def merge_spellings(
+    text: pd.Series, counts: pd.Series, key: Callable[[str], str]
+) -> tuple[pd.Series, list[str]]:
+    """Each label as the commonest one that shares its key, and the changes. `counts` has each one's rows."""
     ranked = counts.sort_index().sort_values(ascending=False, kind="stable").index.tolist()
     commonest: dict[str, str] = {}
-    return {label: usual for label in ranked if (usual := commonest.setdefault(key(label), label)) != label}
+    changes = {
+        label: usual for label in ranked if (usual := commonest.setdefault(key(label), label)) != label
+    }
+    if changes:
+        text = text.astype("str")
+        text = text.map(changes).astype("str").fillna(text)
+    return text, [f"{label} → {usual}" for label, usual in changes.items()]
 
 
 def as_input(name: str, column: Column, *, version: int = READING, target: pd.Series | None = None) -> Column:
@@ -157,17 +165,12 @@ def as_input(name: str, column: Column, *, version: int = READING, target: pd.Se
 def _in_one_case(column: Column) -> Column:
     counts = column.values.value_counts()
     counts.index = counts.index.astype("str")
-    spellings = {} if case_matters(counts) else usual_spellings(counts, str.casefold)
-    if not spellings:
+    text, merged = merge_spellings(column.values, counts, str.casefold)
+    if not merged or case_matters(counts):
         return column
-    text = column.values.astype("str")
-    values = categories(text.map(spellings).astype("str").fillna(text))
-    return replace(
-        column,
-        kind="categories" if values.nunique(dropna=False) > 1 else "constant",
-        values=values,
-        merged=tuple(f"{label} → {usual}" for label, usual in spellings.items()),
-    )
+    values = categories(text)
+    kind: Kind = "categories" if values.nunique(dropna=False) > 1 else "constant"
+    return replace(column, kind=kind, values=values, merged=tuple(merged))
 
 
 def _other_input(name: str, column: Column) -> Column:
@@ -193,7 +196,7 @@ def _number_input(name: str, column: Column, version: int, target: pd.Series | N
     filled = values[~np.isnan(values)]
     if not len(filled) or filled.min() == filled.max():
         if 1 < len(filled) < len(values):
-            # A tick or nothing: imputing the gaps would erase it.
+            # One value or a gap, as with a checkbox. Imputing the gaps would make the column constant.
             return Column("categories", categories(cells.strings(column.values)), column.strays, column.style)
         return Column("constant", column.values)
     if (dates := dates_from_numbers(name, column.values)) is not None:

@@ -34,13 +34,14 @@ _DURATION = (
     r"^(?:(?P<minus>-)|(?P<days>-?[0-9]{1,5}) days?,? [+]?)?"
     r"(?P<first>[0-9]{1,6}):(?P<second>[0-5][0-9])(?::(?P<third>[0-5][0-9]))?(?P<fraction>[.,][0-9]+)?$"
 )
-# The units of a style.
+# Values of `Style.unit`, for dates with the day before the month and for durations in minutes.
 _YEAR_DAY_MONTH, _MINUTES = "yyyy-dd-mm", "mm:ss"
 _STRAY_SHARE = 0.02
-FIRST_YEAR = 1950  # of the hundred that a year of two digits can mean
+FIRST_YEAR = 1950  # a year of two digits means one from 1950 to 2049
 _MOSTLY = 0.9
 # The years 2000 to 2039, as spreadsheets count days.
 _SERIAL_DAYS = (36526, 51136)
+_YYYYMMDD = (17000101, 21001231)
 _DATE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:date|datum|datetime)(?:$|[\W_]))|[a-z]Date")
 
 
@@ -100,9 +101,7 @@ def _month_before_day(cells: pd.Series, known: Style | None) -> tuple[pd.Series,
 def _with_centuries(cells: pd.Series, known: bool) -> pd.Series:
     """Jan-20 as Jan-2020, unless the numbers run through a month, as days without a year would."""
     short = cells[cells.str.lower().str.fullmatch(_SHORT_MONTH)]
-    if short.empty:
-        return cells
-    if not known and _runs_through_a_month(short.str[-2:].to_numpy(int)):
+    if short.empty or (not known and _runs_through_a_month(short.str[-2:].to_numpy(int))):
         return cells
     return _in_full(short).reindex(cells.index).fillna(cells)
 
@@ -122,7 +121,7 @@ def dates_from_numbers(name: str, numbers: pd.Series) -> pd.Series | None:
     """Numbers like 20240131 or 45322 as dates, where the column's name says that they are."""
     if not _DATE_NAME.search(name):
         return None
-    if not may_be_serial(numbers) and not numbers.dropna().between(17000101, 21001231).all():
+    if not may_be_serial(numbers) and not numbers.dropna().between(*_YYYYMMDD).all():
         return None
     dates = numbered_dates(numbers)
     return dates if dates.count() == numbers.count() else None
@@ -132,9 +131,7 @@ def numbered_dates(numbers: pd.Series) -> pd.Series:
     """Each number like 20240131 or 45322 as a date. Any other is missing."""
     seconds = (numbers.where(numbers.between(*_SERIAL_DAYS)) * 86400).round()
     serial = moments(pd.Timestamp("1899-12-30") + pd.to_timedelta(seconds, unit="s"))
-    return serial.fillna(
-        _parsed(strings(numbers.where(numbers.between(17000101, 21001231))), format="%Y%m%d")
-    )
+    return serial.fillna(_parsed(strings(numbers.where(numbers.between(*_YYYYMMDD))), format="%Y%m%d"))
 
 
 def parse_clock(text: pd.Series) -> pd.Series | None:

@@ -57,12 +57,8 @@ def with_names(table: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, Roles]:
         drop=found(roles.drop),
         as_is=found(roles.as_is),
     )
-    for option, names in {
-        **roles.inputs,
-        "group": roles.group,
-        "drop": roles.drop,
-        "time": [roles.time],
-    }.items():
+    others = {**roles.inputs, "group": roles.group, "drop": roles.drop, "time": [roles.time]}
+    for option, names in others.items():
         if roles.target in names:
             raise InputError(
                 f'"{shown(roles.target)}" is the target, so it cannot be given to --{option} too.'

@@ -149,9 +149,8 @@ def each_number(text: pd.Series, style: Style) -> pd.Series:
 
 
 def _without_unit(cells: pd.Series, unit: str) -> pd.Series:
-    return (
-        cells.str.replace(f"^{re.escape(unit)} ?| ?{re.escape(unit)}s?$", "", regex=True) if unit else cells
-    )
+    pattern = f"^{re.escape(unit)} ?| ?{re.escape(unit)}s?$"
+    return cells.str.replace(pattern, "", regex=True) if unit else cells
 
 
 def _values(bare: pd.Series, mark: str) -> np.ndarray:

@@ -20,7 +20,7 @@ class Origin:
     """Where a table's rows came from.
 
     Attributes:
-        notes: Lines for the look at the data.
+        notes: Lines for the data summary.
         mark: The file's decimal mark, or None where nothing tells.
         rows: The number by which a user finds each row: a spreadsheet's for CSV and Excel files, and the line
             for JSON Lines. Other files, and data frames, count from 1.
@@ -68,13 +68,8 @@ class Origin:
         kept = table.attrs.get(_KEY, {"notes": [], "mark": ".", "skipped": "", "written": {}})
         skipped = np.array(kept["skipped"].split(), dtype=np.int64)
         rows = np.setdiff1d(np.arange(1, len(table) + len(skipped) + 1), skipped, assume_unique=True)
-        return cls(
-            tuple(kept["notes"]),
-            kept["mark"],
-            rows[: len(table)],
-            kept["written"],
-            Path(table.attrs.get(FOLDER_KEY, "")),
-        )
+        folder = Path(table.attrs.get(FOLDER_KEY, ""))
+        return cls(tuple(kept["notes"]), kept["mark"], rows[: len(table)], kept["written"], folder)
 
 
 def lines_of(cells: pd.Series) -> str:

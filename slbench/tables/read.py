@@ -71,10 +71,10 @@ def read_table(
             )
         if suffix in _NOT_TABLES:
             raise InputError("Save the table as CSV, TSV, Parquet, JSON Lines, xlsx or ARFF.")
-        if not path.stat().st_size:
+        if not (size := path.stat().st_size):
             raise InputError("It is empty.")
-        limits.check_bytes(path.stat().st_size, limits.MAX_BYTES)
-        room = limits.room_for(path.stat().st_size) if version >= 2 else math.inf
+        limits.check_bytes(size, limits.MAX_BYTES)
+        room = limits.room_for(size) if version >= 2 else math.inf
         table = read(path, ReadOptions(version, encoding, no_header, plain, as_text, room))
         if table.empty:
             raise InputError("It has no rows of data.")

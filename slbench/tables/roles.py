@@ -1,7 +1,8 @@
-"""The columns that are no inputs of the table: groups, and time, whose numbers may really be dates.
+"""The group and time columns: a code for each row's group, and values that sort in time.
 
-Each layout of fields that the digits fit is a reading. Times lie close together, so the right reading is the
-one in which they span the fewest steps: 01.22 to 12.24 are 36 months, but 1,103 hundredths.
+A time column's numbers may really be dates. Each layout of fields that their digits fit is a reading. Times lie
+close together, so the right reading is the one in which they span the fewest steps: 01.22 to 12.24 are 36 months,
+but 1,103 hundredths.
 """
 
 from collections.abc import Sequence
@@ -83,10 +84,10 @@ def time_order(source: pd.Series, column: Column, *, version: int = READING) -> 
         is_month = month.between(1, 12) & year.between(1900, 2100) & (year % 1 == 0)
         if is_month.sum() == column.values.count():
             return year * 12 + month
-        return in_time(column.values, source) if version >= 2 else column.values
+        return _in_time(column.values, source) if version >= 2 else column.values
     if column.kind == "dates":
         if version >= 2 and source.dtype.kind == "O":
-            check_short_years(column.values, source)
+            _check_short_years(column.values, source)
         return column.values
     text = cells.strings(column.values)
     periods = text.dropna()
@@ -94,10 +95,10 @@ def time_order(source: pd.Series, column: Column, *, version: int = READING) -> 
     shapes = periods.str.replace("[0-9]", "0", regex=True)
     if periods.str.match("[12][0-9]{3}").all() and shapes.nunique() == 1:
         digits = text.str.replace("[^0-9]", "", regex=True)
-        # 2024_31_01 does not. Fifteen digits are exact as a float.
-        return (
-            in_time(digits.astype(float), source) if version >= 2 and digits.str.len().max() <= 15 else text
-        )
+        # 2024_31_01 does not, so the digits are checked too. Up to fifteen are exact as a float.
+        if version >= 2 and digits.str.len().max() <= 15:
+            return _in_time(digits.astype(float), source)
+        return text
     example = f', such as "{shown(periods.iloc[0])}"' if len(periods) else ""
     raise InputError(
         f'The time column "{shown(source.name)}" holds neither dates nor numbers{example}. '
@@ -121,13 +122,13 @@ class _DateForm:
         return _span(self.ticks[self.fits].astype(np.int64))
 
 
-def in_time(numbers: pd.Series, source: pd.Series) -> pd.Series:
+def _in_time(numbers: pd.Series, source: pd.Series) -> pd.Series:
     """Values that sort in time: the numbers, unless they are dates. `source` is the column as written."""
     if (periods := _unpadded_periods(numbers, source)) is not None:
         return periods
     filled = numbers.dropna()
     distinct, places = np.unique(filled, return_inverse=True)
-    # A point may part two fields, of which the second has two digits or four.
+    # A point may separate two fields, of which the second has two digits or four.
     for decimals, layouts in ((0, _LAYOUTS), (2, _SHORT_PAIRS), (4, _LONG_PAIRS)):
         scaled = distinct * 10**decimals
         if len(scaled) < 3 or scaled[0] < 0 or scaled[-1] >= 1e14:
@@ -138,7 +139,7 @@ def in_time(numbers: pd.Series, source: pd.Series) -> pd.Series:
     return numbers
 
 
-def check_short_years(dates: pd.Series, source: pd.Series) -> None:
+def _check_short_years(dates: pd.Series, source: pd.Series) -> None:
     """Refuses dates like 22-01-01 if they lie as close together with the year first, and then sort otherwise."""
     written = cells.tidy(source)[dates.notna()]
     if not written.str.match(r"[0-9]{2}[./-][0-9]{2}[./-][0-9]{2}(?:[^0-9]|$)").all():
@@ -173,7 +174,7 @@ def _ticks(
             raise _unclear(source, -1)
         return None
     best = min(readings, key=lambda reading: reading.span)
-    # Beyond the two that set the range, each of k numbers lies that much closer by chance 1 / gain.
+    # Two numbers set the range. Each of the others falls in a span `gain` times shorter with chance 1 / gain.
     gain = _span(distinct[best.fits]) / best.span
     if gain < _CLEARLY or (best.fits.sum() - 2) * np.log(gain) < np.log(_ODDS):
         return None
@@ -237,9 +238,7 @@ def _unpadded_periods(numbers: pd.Series, source: pd.Series) -> pd.Series | None
     if not written.dropna().str.fullmatch(r"(?:19|20)[0-9]{2}[.]?[1-9][0-9]?").all():
         return None
     periods = written.str[4:].str.removeprefix(".").astype(float)
-    if periods.min() > 9 or periods.max() <= 9:
-        return None
-    if periods.max() > 53:
+    if periods.min() > 9 or periods.max() <= 9 or periods.max() > 53:
         return None
     # No number is written 2024.10 beside 2024.9. But a spreadsheet makes it 2024.1, which is January.
     if written.str.contains(".", regex=False).any() and not (periods % 10 == 0).any():

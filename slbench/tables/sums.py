@@ -20,7 +20,7 @@ from slbench.wording import listed
 _FOR_A_TOTAL = 8
 _FOR_SUBTOTALS = 14
 _PER_SUBTOTAL = 2
-_FOR_A_COPY = 1.5  # of a section of one row: less than it costs, so pairs of equal rows stay
+_FOR_A_COPY = 1.5  # for repeating a section of one row: below _PER_SUBTOTAL, so pairs of equal rows stay
 _FEWEST_ROWS = 10
 _END_ROWS = 3  # totals that stand together, such as a town's, a country's and the whole
 _FOOTER_ROWS = 6  # such as a sum, a mean, a median, an SD, a minimum and a maximum
@@ -135,7 +135,7 @@ def _chain(numbers: "_Numbers", rows: np.ndarray, step: tuple[float, int] | None
         if evidence > best or start > len(rows) - _END_ROWS:
             best, sure, covered = evidence, len(sections), start
         step = _next_subtotal(numbers, rows[start:], longest)
-    # 1, 2, 3 begins many a table.
+    # A chain over the first few rows proves nothing: many tables begin 1, 2, 3, and 3 is 1 + 2.
     if best < _FOR_SUBTOTALS or covered <= _FEWEST_ROWS:
         return []
     # A row that fitted by chance is a part of the next subtotal.
@@ -279,19 +279,17 @@ class _Numbers:
         # −log of a chance is 1 on average.
         nats = np.maximum(-np.log(chance) - 1, 0)
 
-        cells_, fits = filled.sum(axis=1), (is_sum | is_mean).sum(axis=1)
+        n_cells, fits = filled.sum(axis=1), (is_sum | is_mean).sum(axis=1)
         from_sums, from_means = (nats * is_sum).sum(axis=1), (nats * is_mean).sum(axis=1)
         odd = self._oddness[rows[ends]] if (from_sums + from_means > 2).any() else np.zeros(len(ends))
         # A real row may have means in some cells: filled gaps, or the centre of a design.
-        averages = (fits == cells_) | ((odd > 1) & (3 * fits >= 2 * cells_)) | (from_sums > _FOR_A_TOTAL)
+        averages = (fits == n_cells) | ((odd > 1) & (3 * fits >= 2 * n_cells)) | (from_sums > _FOR_A_TOTAL)
         evidence = from_sums + np.where(averages, from_means, 0)
         fits = np.where(averages, fits, is_sum.sum(axis=1))
-        ways_to_choose = _LOG_FACTORIAL[cells_] - _LOG_FACTORIAL[fits] - _LOG_FACTORIAL[cells_ - fits]
+        ways_to_choose = _LOG_FACTORIAL[n_cells] - _LOG_FACTORIAL[fits] - _LOG_FACTORIAL[n_cells - fits]
         evidence += np.where(evidence > 2, odd, 0) - ways_to_choose
-        is_copy = (ends - starts == 1) & (fits == cells_) & (fits > 0)
-        return np.where(
-            is_copy, _FOR_A_COPY, np.where(is_sum.any(axis=1) | (evidence > 2), evidence, -np.inf)
-        )
+        is_copy = (ends - starts == 1) & (fits == n_cells) & (fits > 0)
+        return np.select([is_copy, is_sum.any(axis=1) | (evidence > 2)], [_FOR_A_COPY, evidence], -np.inf)
 
     def statistics_among(self, rows: np.ndarray, body: np.ndarray) -> np.ndarray:
         """Those of the rows that give one statistic of the body in most of their cells."""
@@ -311,10 +309,8 @@ class _Numbers:
         # Many rows go a column at a time, so that the table is not copied.
         for at in range(running.shape[2]) if len(section) > _SAMPLE else [slice(None)]:
             values = self.values[:, at][section]
-            for totals, addends in zip(
-                running, (values, self.filled[:, at][section], values != 0), strict=True
-            ):
-                totals[1:, at] = np.add.reduceat(addends, cuts[:-1], dtype=float).cumsum(axis=0)
+            for kind, addends in enumerate((values, self.filled[:, at][section], values != 0)):
+                running[kind, 1:, at] = np.add.reduceat(addends, cuts[:-1], dtype=float).cumsum(axis=0)
         return running[:, places[-len(ends) :]] - running[:, places[1 : len(starts) + 1]]
 
     @cached_property
@@ -338,7 +334,7 @@ def _share_up_to(counts: np.ndarray) -> np.ndarray:
 
 
 def _rounding(values: np.ndarray, place: np.ndarray) -> np.ndarray:
-    """How far rounding may have moved each number, which is not as far as to one digit."""
+    """How far rounding may have moved each number. Round ones such as 1000 get 2.5% at most, or 0.5."""
     return np.minimum(place, np.maximum(1, np.abs(values) / 20)) / 2 + 1e-5 * np.abs(values)
 
 
@@ -355,11 +351,9 @@ def _last_place(values: np.ndarray) -> np.ndarray:
 
 def _usual_place(sample: np.ndarray) -> float:
     digits = sample[sample != 0]
-    return (
-        float(np.quantile(_last_place(digits[:: 1 + len(digits) // 500]), 0.25, method="lower"))
-        if len(digits)
-        else 1
-    )
+    if not len(digits):
+        return 1
+    return float(np.quantile(_last_place(digits[:: 1 + len(digits) // 500]), 0.25, method="lower"))
 
 
 def _smallest_step(sample: np.ndarray) -> float:

@@ -9,7 +9,7 @@ import pandas as pd
 from slbench.errors import InputError
 from slbench.plugin.components import Task
 from slbench.tables import READING, cells, limits
-from slbench.tables.columns import Column, case_matters, categories, labels, usual_spellings
+from slbench.tables.columns import Column, case_matters, categories, labels, merge_spellings
 from slbench.tables.limits import MIN_CLASS_ROWS
 from slbench.tables.numbers import FRACTION, lookalikes
 from slbench.wording import counted, listed, shown
@@ -18,97 +18,15 @@ _REGION = re.compile(
     r"EU|EUW|OCE|ANZ|APJ|MENA|R[oO]W|(?i:emea|apac|latam|europe|asia(?:[ -]pacific)?|africa|oceania"
     r"|(?:south|latin) america|middle east|rest of (?:the )?world)"
 )
-# These are names of classes to some people. NaN and #REF! are nobody's.
+# Spellings of "missing" that may also name a class, unlike NaN or #REF!.
 _DOUBTFUL = ("na", "n/a", "n.a.", "none", "nil", "null", "missing")
 _QUOTED = r"""(?:'[^']*'|"[^"]*")"""
 _WRITTEN_LIST = re.compile(rf"c?[\[({{] ?{_QUOTED}(?:,? ?{_QUOTED})+ ?[\])}}]")
 _SEPARATORS = ("|", ";", ",", "+", "&", "#", "、", "，")
-# EUR/USD is not USD/EUR, so these part tags only if a tag also stands alone.
+# EUR/USD is not USD/EUR, so these separate tags only if a tag also stands alone.
 _WEAK_SEPARATORS = ("/", ":", " ")
-
-_NEGLIGIBLE = 0.01
+_NEGLIGIBLE = 0.01  # of the rows
 _CLASS_NAME = re.compile(r"(?i)(?:^|[\W_])(?:class|category|intent|topic|cluster)(?:[\W_]?id)?$|^labels?$")
-
-
-def codes_in(written: pd.Series, column: Column) -> pd.Series | None:
-    """A column of numbers as strings, if it has codes such as 1.1 and 1.10. Still, 1.0 is 1."""
-    if column.kind != "numbers" or not lookalikes(written):
-        return None
-    return written.where(written.str.fullmatch(FRACTION), cells.strings(column.values))
-
-
-def names_regions(names: pd.Series) -> bool:
-    """Whether NA among these is North America."""
-    return any(map(_REGION.fullmatch, names.dropna().unique()))
-
-
-def class_names(
-    written: pd.Series, column: Column, declared: bool, version: int = READING
-) -> tuple[pd.Series, list[str]]:
-    """Each row's class, and notes on the doubtful ones. `column` is how the tidy strings `written` were read.
-
-    NA is how R and many people write a missing value, in any share of the rows. So it is a class only on
-    evidence: beside the name of a region, or among `declared` categories.
-    """
-    notes = []
-    if (names := codes_in(written, column)) is None:
-        names = cells.strings(column.values)
-    else:
-        notes.append(listed("Different classes, though equal as numbers", lookalikes(written)))
-    if column.strays is not None:
-        names = names.fillna(labels(column.strays))
-    if declared or names_regions(names):
-        names = names.mask(written == "NA", "NA")
-    names, merged = _merged(names, version)
-    if doubtful := [name for name in names.dropna().unique() if name.lower() in _DOUBTFUL]:
-        notes.append(listed("Read as a class (empty the cells if it means missing)", doubtful))
-    return names, merged + notes
-
-
-def lost_classes(written: pd.Series, names: pd.Series) -> list[str]:
-    """A caution for each word that was taken as missing, but has the look and the rows of a class."""
-    return [
-        f'Left out {counted(rows, "row")} whose target is "{shown(word)}"; rename it if it is a class'
-        for word, rows in written[names.isna()].value_counts().items()
-        if rows >= MIN_CLASS_ROWS and word.lower() in _DOUBTFUL
-    ]
-
-
-def _merged(text: pd.Series, version: int) -> tuple[pd.Series, list[str]]:
-    """Each label in its commonest spelling."""
-    counts = text.value_counts()
-    keep_case = version >= 2 and case_matters(counts)
-    spellings = usual_spellings(counts, _key if keep_case else lambda label: _key(label.casefold()))
-    if not spellings:
-        return text, []
-    changed = [f"{label} → {usual}" for label, usual in spellings.items()]
-    return text.map(spellings).astype("str").fillna(text), [listed("Merged labels", changed)]
-
-
-def _key(label: str) -> str:
-    return "".join(label.split()).removesuffix(".0")
-
-
-def tags_in(source: pd.Series, names: pd.Series) -> str | None:
-    """What shows that a target's cells hold several tags each, if anything does. `names` are its classes."""
-    if source.dtype == object:
-        for cell in source:
-            if isinstance(cell, list | tuple | set | frozenset | np.ndarray) and len(cell) > 1:
-                return f"[{shown(', '.join(map(cells.spelt, cell)))}]"
-    distinct = names.dropna().unique().tolist()
-    if written := next(filter(_WRITTEN_LIST.fullmatch, distinct), None):
-        return shown(written)
-    bare = {name: name.strip("[](){}") for name in distinct}
-    alone = set(bare.values())
-    for separator in _SEPARATORS + _WEAK_SEPARATORS:
-        orders: dict[frozenset[str], tuple[str, list[str]]] = {}
-        for name in distinct:
-            tags = [tag.strip() for tag in bare[name].split(separator) if tag.strip()]
-            other, order = orders.setdefault(frozenset(tags), (name, tags))
-            reordered = order != tags and sorted(order) == sorted(tags)
-            if reordered and (separator in _SEPARATORS or alone.intersection(tags)):
-                return f'"{shown(other)}" beside "{shown(name)}"'
-    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +39,7 @@ class TargetColumn:
     cautions: tuple[str, ...] = ()
 
 
-def decide_task(source: pd.Series, column: Column, *, version: int = READING) -> tuple[Task, str]:
+def decide_task(source: pd.Series, column: Column) -> tuple[Task, str]:
     """The task, and the reason for it where there was a choice. `column` is how `source` was read."""
     if column.kind != "numbers":
         return "classification", ""
@@ -154,13 +72,13 @@ def read_target(
         return _amounts(name, column)
     if guess:
         written = cells.tidy(source)
-        text, notes = class_names(written, column, declared=source.dtype == "category", version=version)
-        if version >= 2 and (tags := tags_in(source, text)):
+        text, notes = _class_names(written, column, declared=source.dtype == "category", version=version)
+        if version >= 2 and (tags := _tags_in(source, text)):
             raise InputError(
                 f'The target "{name}" holds several tags in a row, as in {tags}. '
                 "Predict one tag from a column of its own, or give each combination one name."
             )
-        cautions = lost_classes(written, text)
+        cautions = _lost_classes(written, text)
     else:
         text, notes, cautions = cells.strings(column.values), [], []
     values = categories(text)
@@ -218,3 +136,79 @@ def _too_many_classes(name: str, counts: pd.Series, numeric: bool) -> InputError
         f'Class "{shown(rare.index[-1])}" has {counted(rare.iloc[-1], "row")}; five folds need {MIN_CLASS_ROWS}.'
         f"{others} Merge it with another class or remove it{or_else}"
     )
+
+
+def codes_in(written: pd.Series, column: Column) -> pd.Series | None:
+    """A column of numbers as strings, if it has codes such as 1.1 and 1.10. Still, 1.0 is 1."""
+    if column.kind != "numbers" or not lookalikes(written):
+        return None
+    return written.where(written.str.fullmatch(FRACTION), cells.strings(column.values))
+
+
+def names_regions(names: pd.Series) -> bool:
+    """Whether NA among these is North America."""
+    return any(map(_REGION.fullmatch, names.dropna().unique()))
+
+
+def _class_names(
+    written: pd.Series, column: Column, declared: bool, version: int
+) -> tuple[pd.Series, list[str]]:
+    """Each row's class, and notes on the doubtful ones. `column` is how the tidy strings `written` were read.
+
+    NA is how R and many people write a missing value, in any share of the rows. So it is a class only on
+    evidence: beside the name of a region, or among `declared` categories.
+    """
+    notes = []
+    if (names := codes_in(written, column)) is None:
+        names = cells.strings(column.values)
+    else:
+        notes.append(listed("Different classes, though equal as numbers", lookalikes(written)))
+    if column.strays is not None:
+        names = names.fillna(labels(column.strays))
+    if declared or names_regions(names):
+        names = names.mask(written == "NA", "NA")
+    counts = names.value_counts()
+    keep_case = version >= 2 and case_matters(counts)
+    names, merged = merge_spellings(
+        names, counts, _spelling_key if keep_case else lambda name: _spelling_key(name.casefold())
+    )
+    if merged:
+        notes.insert(0, listed("Merged labels", merged))
+    if doubtful := [name for name in names.dropna().unique() if name.lower() in _DOUBTFUL]:
+        notes.append(listed("Read as a class (empty the cells if it means missing)", doubtful))
+    return names, notes
+
+
+def _lost_classes(written: pd.Series, names: pd.Series) -> list[str]:
+    """A caution for each word that was taken as missing, but may name a class and has enough rows for one."""
+    return [
+        f'Left out {counted(rows, "row")} whose target is "{shown(word)}"; rename it if it is a class'
+        for word, rows in written[names.isna()].value_counts().items()
+        if rows >= MIN_CLASS_ROWS and word.lower() in _DOUBTFUL
+    ]
+
+
+def _spelling_key(label: str) -> str:
+    return "".join(label.split()).removesuffix(".0")
+
+
+def _tags_in(source: pd.Series, names: pd.Series) -> str | None:
+    """What shows that a target's cells hold several tags each, if anything does. `names` are its classes."""
+    if source.dtype == object:
+        for cell in source:
+            if isinstance(cell, list | tuple | set | frozenset | np.ndarray) and len(cell) > 1:
+                return f"[{shown(', '.join(map(cells.spelt, cell)))}]"
+    distinct = names.dropna().unique().tolist()
+    if written := next(filter(_WRITTEN_LIST.fullmatch, distinct), None):
+        return shown(written)
+    bare = {name: name.strip("[](){}") for name in distinct}
+    alone = set(bare.values())
+    for separator in _SEPARATORS + _WEAK_SEPARATORS:
+        orders: dict[frozenset[str], tuple[str, list[str]]] = {}
+        for name in distinct:
+            tags = [tag.strip() for tag in bare[name].split(separator) if tag.strip()]
+            other, order = orders.setdefault(frozenset(tags), (name, tags))
+            reordered = order != tags and sorted(order) == sorted(tags)
+            if reordered and (separator in _SEPARATORS or alone.intersection(tags)):
+                return f'"{shown(other)}" beside "{shown(name)}"'
+    return None

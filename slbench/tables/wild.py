@@ -16,19 +16,17 @@ the heavier the tail, the further a value may lie. A slipped point also shows in
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 _LEAST_ROWS = 25  # Fewer do not show what is ordinary.
-
-FINE_GRAINED = 20  # distinct values
-COARSE = 6  # fewer than this
+FINE_GRAINED = 20  # a column with more distinct values is fine-grained
+_COARSE = 6  # and one with fewer is coarse
 _NEIGHBOURS = 10  # the distinct values whose spread a gap must exceed
 _OUTERMOST = 200  # distinct values that are looked at, at each end
 
-_NINES = re.compile(r"-?9(?:9{2,}(?:\.9+)?|9?\.99+|9\.9)|-99|-999\.25")  # the last is well logs' own
+_NINES = re.compile(r"-?9(?:9{2,}(?:\.9+)?|9?\.99+|9\.9)|-99|-999\.25")  # well logs use -999.25
 _NEARLY_NINES = re.compile(r"-?(?:9+[6-9]|7{3,}|8{3,})")  # "don't know" and "refused" beside "missing"
 _ROUND = re.compile(r"-[1-9]0*|1000+|-?1e\+\d+")
 _INTEGER_LIMITS = {
@@ -36,15 +34,15 @@ _INTEGER_LIMITS = {
 }
 
 FEW = 0.01  # of the rows. More far values than this may be a real second cluster.
-MANY = 0.1  # More than this are one.
-SURPRISE_OF_SLIP = 6  # for a value that would be an ordinary one if its point were moved
-SURPRISE_OF_ODD_DIGITS = 3.5  # for one that also has a digit too few or too many
-SURPRISE_OF_ANY = 9
-TAIL = 25  # the values that tell how heavy a tail is; at most a fifth of the rows
-LIGHTEST_TAIL = 0.12  # tied values would otherwise make any step look impossible
-SPARSE_TAIL = 0.55  # Where most rows hold one value, the others are counts or amounts of any size.
-LEAST_STEPS = 6  # in its last digit, that a wild value lies beyond the rest
-FULL_PRECISION = 6  # decimals
+MANY = 0.1  # of the rows. More far values than this are surely a real cluster.
+_SURPRISE_OF_SLIP = 6  # for a value that would be an ordinary one if its point were moved
+_SURPRISE_OF_ODD_DIGITS = 3.5  # for one that also has a digit too few or too many
+_SURPRISE_OF_ANY = 9
+_TAIL = 25  # the values that tell how heavy a tail is; at most a fifth of the rows
+_LIGHTEST_TAIL = 0.12  # tied values would otherwise make any step look impossible
+_SPARSE_TAIL = 0.55  # Where most rows hold one value, the others are counts or amounts of any size.
+_LEAST_STEPS = 6  # a wild value lies at least this many units of its last digit beyond the rest
+_FULL_PRECISION = 6  # decimals
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class Screen:
 
     codes: tuple[float, ...]
     body: tuple[float, float] = (-np.inf, np.inf)
-    decimals: int = FULL_PRECISION
+    decimals: int = _FULL_PRECISION
     slips: tuple[float, float] = (-np.inf, np.inf)
     fences: tuple[float, float] = (-np.inf, np.inf)
     marked: bool = False
@@ -72,7 +70,7 @@ class Screen:
 
     def is_slip(self, values: np.ndarray) -> np.ndarray:
         wild, doubtful = _outside(values, self.fences), _outside(values, self.slips)
-        wild[doubtful] |= fits_when_shifted(values[doubtful], self.body, self.decimals)
+        wild[doubtful] |= _fits_when_shifted(values[doubtful], self.body, self.decimals)
         # A code that the training rows happened not to have.
         low, high = self.body
         far = _outside(values, (3 * low - 2 * high, 3 * high - 2 * low))
@@ -83,13 +81,14 @@ class Screen:
 def learn_screen(values: np.ndarray, classes: bool = False) -> Screen:
     """The column's rule. Numbers that name `classes` have no scale, so they have no slips."""
     values = np.sort(values[~np.isnan(values)])
-    codes = find_codes(values, classes) if len(values) >= _LEAST_ROWS else ()
+    codes = _find_codes(values, classes) if len(values) >= _LEAST_ROWS else ()
     values = values[~np.isin(values, codes)]
     if classes or len(values) < _LEAST_ROWS:
         return Screen(codes)
-    decimals = decimals_of(values)
-    low, high = lower_limits(values, decimals), upper_limits(values, decimals)
-    screen = Screen(codes, (low.body, high.body), decimals, (low.slips, high.slips), (low.fence, high.fence))
+    decimals = _decimals_of(values)
+    low = [-limit for limit in _upper_limits(-values[::-1], decimals)]
+    body, slips, fences = zip(low, _upper_limits(values, decimals), strict=True)
+    screen = Screen(codes, body, decimals, slips, fences)
     return replace(screen, marked=bool(screen.is_slip(values).mean() > FEW))
 
 
@@ -117,7 +116,7 @@ def _outside(values: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
     return (values < ends[0]) | (values > ends[1])
 
 
-def find_codes(values: np.ndarray, classes: bool) -> tuple[float, ...]:
+def _find_codes(values: np.ndarray, classes: bool) -> tuple[float, ...]:
     """The codes, ascending. Numbers that name `classes` have no scale, so they must be written as codes are."""
     distinct, counts = np.unique(values, return_counts=True)
     codes = [] if classes else list(_heaped_nines(distinct, counts))
@@ -165,7 +164,7 @@ def _stray_negatives(distinct: np.ndarray, counts: np.ndarray) -> list[float]:
     is_apart = rest[0] - distinct[negative - 1] > 3 * np.median(np.diff(rest))
     is_heaped = rows >= 3 * counts[negative : negative + 3].max()
     ends_abruptly = negative == 1 and rows >= 20  # so many honest -1s would bring a -2
-    is_code = is_apart or (len(rest) >= COARSE and (is_heaped or ends_abruptly))
+    is_code = is_apart or (len(rest) >= _COARSE and (is_heaped or ends_abruptly))
     return distinct[:negative].tolist() if is_code else []
 
 
@@ -207,7 +206,7 @@ def _is_lone_heap(distinct: np.ndarray, counts: np.ndarray, at: int, reach: floa
     is_rung = 6 * counts[at - 1] >= rows and steps[1] < 15 * steps[0]
     if rows < 2 or 2 * rows > counts.sum() or begins_cluster or is_rung:
         return False
-    if at < COARSE:  # among few levels, one may honestly be far
+    if at < _COARSE:  # among few levels, one may honestly be far
         return reach >= 15
     if value < 0 and _is_plain(value):
         return reach >= (0.25 if rows >= 3 else 1)
@@ -215,7 +214,7 @@ def _is_lone_heap(distinct: np.ndarray, counts: np.ndarray, at: int, reach: floa
 
 
 def _is_plain(value: float) -> bool:
-    """False for what may be a logarithm: that of zeros which were made a little more lies apart, and repeats."""
+    """False for what may be log(0 + ε), which lies apart and repeats as a code does."""
     return value % 1 == 0 or abs(value) > 50
 
 
@@ -223,54 +222,36 @@ def _spells(pattern: re.Pattern[str], value: float) -> bool:
     return pattern.fullmatch(f"{value:.15g}") is not None
 
 
-class Limits(NamedTuple):
-    """One end of a column.
-
-    Attributes:
-        body: Where all but the outermost honest values end.
-        slips: Beyond it, a value is wild if moving its point would make it an ordinary one.
-        fence: Beyond it, any value is wild.
-    """
-
-    body: float
-    slips: float
-    fence: float
-
-
-def decimals_of(ordered: np.ndarray) -> int:
+def _decimals_of(ordered: np.ndarray) -> int:
     """How many decimals the ordinary values have."""
     ordered = ordered[ordered != 0]
     middle = ordered[len(ordered) // 10 : -len(ordered) // 10 : 1 + len(ordered) // 200]
-    return next((d for d in range(FULL_PRECISION) if _has_decimals(middle, d).all()), FULL_PRECISION)
+    return next((d for d in range(_FULL_PRECISION) if _has_decimals(middle, d).all()), _FULL_PRECISION)
 
 
-def fits_when_shifted(values: np.ndarray, body: tuple[float, float], decimals: int) -> np.ndarray:
+def _fits_when_shifted(values: np.ndarray, body: tuple[float, float], decimals: int) -> np.ndarray:
     """Whether moving a value's point by up to four places would make it one of the body's, or nearly."""
     shifted, slack = values[:, None] * 10.0 ** np.r_[-4:0, 1:5], 0.2 * np.abs(body)
     inside = (body[0] - slack[0] <= shifted) & (shifted <= body[1] + slack[1])
     return (inside & _has_decimals(shifted, decimals)).any(axis=1)
 
 
-def lower_limits(ordered: np.ndarray, decimals: int) -> Limits:
-    return Limits(*(-limit for limit in upper_limits(-ordered[::-1], decimals)))
-
-
-def upper_limits(ordered: np.ndarray, decimals: int) -> Limits:
-    """The limits under the greatest number of wild values for which the column has evidence."""
+def _upper_limits(ordered: np.ndarray, decimals: int) -> tuple[float, float, float]:
+    """The upper ends of a `Screen`'s body, slips and fences, with as many wild values as the evidence allows."""
     rows, median = len(ordered), ordered[len(ordered) // 2]
-    tail, most, outermost = min(TAIL, rows // 5), int(MANY * rows), rows // 200
+    tail, most, outermost = min(_TAIL, rows // 5), int(MANY * rows), rows // 200
     top = ordered[::-1][: most + tail + 1]
-    lightest = SPARSE_TAIL if 2 * np.count_nonzero(ordered == median) > rows else LIGHTEST_TAIL
+    lightest = _SPARSE_TAIL if 2 * np.count_nonzero(ordered == median) > rows else _LIGHTEST_TAIL
 
     # From here on, an array has an entry for each possible number of wild values, from 0 to `most`.
     honest = top[: most + 1]  # the greatest that is left
-    surprise = np.where(_have_odd_digits(top, decimals, tail), SURPRISE_OF_ODD_DIGITS, SURPRISE_OF_SLIP)
+    surprise = np.where(_have_odd_digits(top, decimals, tail), _SURPRISE_OF_ODD_DIGITS, _SURPRISE_OF_SLIP)
     # Any value is measured from the column's other side, and a slipped point from zero.
     origin = ordered[rows // 4]
-    fences = origin + _leap_ends(top - origin, SURPRISE_OF_ANY, tail, lightest)
+    fences = origin + _leap_ends(top - origin, _SURPRISE_OF_ANY, tail, lightest)
     slips = _leap_ends(top, surprise, tail, lightest)
     # Nothing is wild that is under twice as far out as the rest.
-    least = honest + np.maximum(honest - median, LEAST_STEPS * 10.0**-decimals)
+    least = honest + np.maximum(honest - median, _LEAST_STEPS * 10.0**-decimals)
     fences, slips = np.maximum(fences, least), np.maximum(slips, least)
 
     for count in np.flatnonzero(top[:most] > np.minimum(fences, slips)[1:])[::-1] + 1:
@@ -278,7 +259,7 @@ def upper_limits(ordered: np.ndarray, decimals: int) -> Limits:
         if len(far) <= count / 2:  # zeros are honest, and so is what lies by them
             continue
         body = (ordered[outermost], top[min(count + outermost, len(top) - 1)])
-        fits = fits_when_shifted(far, body, decimals)
+        fits = _fits_when_shifted(far, body, decimals)
         if count <= max(FEW * rows, 2):
             is_wild = fits[-1] or far[-1] > fences[count]
         else:  # many are slips if they look it, and are not one level of a coarse column
@@ -286,8 +267,8 @@ def upper_limits(ordered: np.ndarray, decimals: int) -> Limits:
                 fits.mean() >= 0.9 and far[0] != far[-1] and _resemble_when_shifted(far, ordered[:-count])
             )
         if is_wild:
-            return Limits(body[1], slips[count], min(fences[count], np.nextafter(far[-1], -np.inf)))
-    return Limits(top[outermost], slips[0], fences[0])
+            return body[1], slips[count], min(fences[count], np.nextafter(far[-1], -np.inf))
+    return top[outermost], slips[0], fences[0]
 
 
 def _resemble_when_shifted(far: np.ndarray, others: np.ndarray) -> bool:
@@ -310,7 +291,7 @@ def _leap_ends(top: np.ndarray, surprise: float | np.ndarray, tail: int, lightes
     # A sparse column runs out of values, and its tail is then taken to be heavy.
     first, last = np.minimum(wild, len(logs) - 1), np.minimum(wild + tail, len(logs) - 1)
     sums, known = np.r_[0, np.cumsum(logs)], last - first
-    theta = (sums[last] - sums[first] - known * logs[last] + (tail - known) * SPARSE_TAIL) / tail
+    theta = (sums[last] - sums[first] - known * logs[last] + (tail - known) * _SPARSE_TAIL) / tail
     # Each number is one more chance of a false alarm, so the leap shrinks more slowly than 1/j.
     leaps = surprise * np.maximum(theta, lightest) / np.sqrt(np.maximum(wild, 1))
     with np.errstate(over="ignore"):
@@ -321,7 +302,7 @@ def _leap_ends(top: np.ndarray, surprise: float | np.ndarray, tail: int, lightes
 def _have_odd_digits(top: np.ndarray, decimals: int, tail: int) -> np.ndarray:
     """For each number of wild values, whether all have a digit too few or too many, and the next seldom do."""
     wild = np.arange(len(top) - tail)
-    if decimals == FULL_PRECISION:
+    if decimals == _FULL_PRECISION:
         return np.zeros(len(wild), bool)
     odd = _has_decimals(top, decimals - 1) if top[0] > 0 else ~_has_decimals(top, decimals)
     sums = np.r_[0, np.cumsum(odd)]
@@ -329,7 +310,7 @@ def _have_odd_digits(top: np.ndarray, decimals: int, tail: int) -> np.ndarray:
 
 
 def _has_decimals(values: np.ndarray, decimals: int) -> np.ndarray:
-    if decimals == FULL_PRECISION:
+    if decimals == _FULL_PRECISION:
         return np.ones(values.shape, bool)
     with np.errstate(over="ignore"):
         return np.isclose(values, np.round(values, decimals), rtol=1e-9, atol=0)

@@ -82,8 +82,9 @@ def test_a_family_takes_its_target_from_the_frame(tmp_path):
 @pytest.mark.parametrize(
     ("dataset", "argument", "message"),
     [
-        (slbench.Dataset("a", "builtins:list", family=True), None, "needs an argument"),
-        (slbench.Dataset("a", "builtins:list"), "3", "takes no argument"),
+        (slbench.Dataset("a", "builtins:list", family=True), None, 'Write "a:ID"'),
+        (slbench.Dataset("a", "builtins:list", family=True), "", "needs an argument"),
+        (slbench.Dataset("a", "builtins:list"), "3", "takes nothing after a colon"),
         (slbench.Dataset("a"), None, "neither files nor"),
         (slbench.Dataset("a", "builtins:list"), None, "must return a data frame"),
         (slbench.Dataset("a", "no_such_module:load"), None, "failed to load: ModuleNotFoundError"),

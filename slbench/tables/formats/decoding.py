@@ -22,12 +22,13 @@ _RIVALS = [
     *("cp1250", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "iso8859-2", "koi8-r"),
     *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949", "mac-roman", "cp850", "cp866"),
 ]
-# Up to a cell's ends. A lone sign, as in £5 or 20°, says nothing of the language.
+# Words with letters beyond ASCII, and the rest of their cell.
+# A lone sign, as in £5 or 20°, says nothing of the language.
 _FOREIGN_WORDS = re.compile(
     rb"[^,;\0-\x1f]{0,30}(?:[\x80-\xff]{2}|[\x80-\xff][A-Za-z]{2}|[A-Za-z][\x80-\xff][A-Za-z]|[A-Za-z]{2}[\x80-\xff])"
     rb"[^,;\0-\x1f]*"
 )
-_HELD_UNCOUNTED = 2**28
+_HELD_UNCOUNTED = 2**28  # bytes that are kept in memory before the file's full size is known
 _BYTES_PER_CELL, _BYTES_PER_ROW = 8, 64
 
 

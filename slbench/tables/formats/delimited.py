@@ -44,9 +44,7 @@ def _separator(text: Text, starts_with_header: bool) -> str:
         splitting = [mark for mark in _SEPARATORS if len(next(filter(any, _reader(text, mark)), [])) > 1]
         if splitting:
             return max(splitting, key=lambda separator: _regularity(text, separator))
-        if is_number(pd.Series(filter(None, rest), dtype="str")).any():
-            return ";"
-        return ","
+        return ";" if is_number(pd.Series(filter(None, rest), dtype="str")).any() else ","
     if "," not in header and any(rest) and is_number(pd.Series(filter(None, rest), dtype="str")).all():
         return ";"  # One column of numbers, whose commas separate nothing.
     regularity = {separator: _regularity(text, separator) for separator in _SEPARATORS}

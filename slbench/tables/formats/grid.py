@@ -28,9 +28,8 @@ from slbench.wording import counted, listed, shown
 _ROWS_TO_JUDGE_BY = 500
 _FOOTER_ROWS = 8
 _MANY_COLUMNS = 1000
-
 TOP_ROWS = 50
-COLUMNS_TO_JUDGE_BY = 200
+_COLUMNS_TO_JUDGE_BY = 200
 _YEARS = (1900, 2100)
 
 
@@ -104,11 +103,13 @@ def _data_rows(grid: Grid, options: ReadOptions) -> tuple[list[str], np.ndarray,
     used = np.flatnonzero(grid.filled)
     top = [grid.row(row) for row in used[:TOP_ROWS]]
     if options.no_header:
-        rows = used[below_titles(top) :]
-        header, names = rows[0] - 1, _numbered(usual_width(top))
+        rows = used[_below_titles(top) :]
+        header, names = rows[0] - 1, _numbered(_usual_width(top))
     else:
         header, units = find_header(used[:TOP_ROWS].tolist(), top)
-        names, rows = grid.row(header), used[used > header][int(units) :]
+        names, rows = grid.row(header), used[used > header]
+        if units:
+            rows = rows[1:]
         if len(names) > _MANY_COLUMNS and len(rows) < limits.MIN_ROWS:
             raise InputError(
                 f"It has {counted(len(rows), 'row')} of {len(names):,} columns, and at least {limits.MIN_ROWS} "
@@ -130,19 +131,22 @@ def _numbered(width: int) -> list[str]:
     return [str(number) for number in range(1, width + 1)]
 
 
-def _check_header(grid: Grid, header: int, rows: np.ndarray) -> None:
-    if len(rows) < 5:
-        return
-    # The first rows too, since in a sorted file they alone share the first row's values.
-    some = np.unique([header, *rows[:20], *rows[:: 1 + len(rows) // _ROWS_TO_JUDGE_BY]])
-    # The last columns too, since the target is often there.
-    positions = np.arange(grid.widths[header])
-    positions = np.union1d(positions[:COLUMNS_TO_JUDGE_BY], positions[-10:])
-    if is_data(np.column_stack([grid.column(at, some).fillna("").to_numpy(object) for at in positions])):
-        raise InputError(
-            f'Row {header + 1:,} ("{shown(", ".join(grid.row(header)))}") looks like data, not column names. '
-            "Pass --no-header, which names the columns 1, 2, …, or give them names in words."
-        )
+def _fitted_names(grid: Grid, rows: np.ndarray, names: list[str]) -> list[str]:
+    """A name for each cell of a row. Cells beyond the names mean that a row was split wrongly."""
+    long = rows[grid.widths[rows] > len(names)]
+    if len(long) == len(rows) > 0 and (grid.widths[rows] == len(names) + 1).all():
+        first = pd.to_numeric(grid.column(0, rows), errors="coerce")
+        if len(names) > 1 and (first.diff()[1:] >= 1).all() and grid.column(len(names), rows).count():
+            return ["", *names]  # R gives its row numbers no heading.
+    for position in range(len(names), grid.widths[long].max(initial=0)):
+        if (extra := grid.column(position, long).notna().to_numpy()).any():
+            row = long[extra.argmax()]
+            raise InputError(
+                f"Row {row + 1:,} has {grid.widths[row]} cells, but the header has {len(names)}. "
+                "Put double quotes around cells that hold the separator"
+                + (", or give a column of row names a heading." if len(long) == len(rows) else ".")
+            )
+    return names
 
 
 def _may_be_codes(column: pd.Series, cells: pd.Series) -> bool:
@@ -166,107 +170,17 @@ def _repeats(grid: Grid, rows: np.ndarray, names: list[str]) -> np.ndarray:
     return same
 
 
-def _without_footer(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
-    """Without footnotes, and without mostly empty rows whose label stands in a column of numbers."""
-
-    def is_summary(row: int, position: int, label: str) -> bool:
-        if not 1 < grid.filled[row] <= width / 2 or label.lower() in MISSING_AMONG_VALUES:
-            return False
-        above = grid.column(position, rows[:-_FOOTER_ROWS][-_ROWS_TO_JUDGE_BY:]).dropna()
-        return len(above) > 0 and is_number(above).all() and not is_number(pd.Series([label])).any()
-
-    return _above_footer(grid, rows, width, is_summary)
-
-
-def _above_footer(
-    grid: Grid, rows: np.ndarray, width: int, is_summary: Callable[[int, int, str], bool]
-) -> np.ndarray:
-    end = len(rows)
-    for at in range(len(rows) - 1, max(len(rows) - _FOOTER_ROWS, 0), -1):
-        cells = grid.row(rows[at])
-        position, label = next((position, cell) for position, cell in enumerate(cells) if cell)
-        alone = grid.filled[rows[at]] == 1 and width > 1
-        if is_summary(rows[at], position, label) or (
-            alone and (len(cells) == 1 or not grid.filled[rows[at] - 1])
-        ):
-            end = at
-        elif not alone:
-            break
-    return rows[:end]
-
-
-def _fitted_names(grid: Grid, rows: np.ndarray, names: list[str]) -> list[str]:
-    """A name for each cell of a row. Cells beyond the names mean that a row was split wrongly."""
-    long = rows[grid.widths[rows] > len(names)]
-    if len(long) == len(rows) > 0 and (grid.widths[rows] == len(names) + 1).all():
-        first = pd.to_numeric(grid.column(0, rows), errors="coerce")
-        if len(names) > 1 and (first.diff()[1:] >= 1).all() and grid.column(len(names), rows).count():
-            return ["", *names]  # R gives its row numbers no heading.
-    for position in range(len(names), grid.widths[long].max(initial=0)):
-        if (extra := grid.column(position, long).notna().to_numpy()).any():
-            row = long[extra.argmax()]
-            raise InputError(
-                f"Row {row + 1:,} has {grid.widths[row]} cells, but the header has {len(names)}. "
-                "Put double quotes around cells that hold the separator"
-                + (", or give a column of row names a heading." if len(long) == len(rows) else ".")
-            )
-    return names
-
-
-def _without_footer_in_version_1(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
-    """It knew a total by its label, or a last row of bare sums. `slbench.tables.sums` finds them now."""
-    labels = (
-        "total",
-        "totals",
-        "grand total",
-        "sum",
-        "average",
-        "mean",
-        "summe",
-        "gesamt",
-        "totaal",
-        "totale",
-        "合计",
-    )
-
-    def is_total(row: int, position: int, label: str) -> bool:
-        return label.lower().rstrip(":") in labels and (grid.column(position, rows) == label).sum() == 1
-
-    kept = _above_footer(grid, rows, width, is_total)
-    return kept[:-1] if _ends_in_sums(grid, kept) else kept
-
-
-def _ends_in_sums(grid: Grid, rows: np.ndarray) -> bool:
-    """Whether the last row is a total without a label: each of its filled cells is the sum of its column."""
-    if len(rows) <= limits.MIN_ROWS:
-        return False
-    last = pd.Series(grid.row(rows[-1]), dtype="str")
-    last = last[last != ""]
-    return bool(is_number(last).all()) and all(_ends_in_sum(grid.column(at, rows)) for at in last.index)
-
-
-def _ends_in_sum(cells: pd.Series) -> bool:
-    numbers = plain_numbers(cells, ".")
-    if numbers.dtype.kind != "f":
-        if (parsed := parse_numbers(cells, ".")) is None:
-            return False
-        numbers = parsed[0]
-    parts, total = numbers.iloc[:-1], numbers.iloc[-1]
-    # Cells are saved rounded. Among zeros and ones, a last 0 or 1 can be the sum by chance.
-    return math.isclose(sum(parts.dropna().tolist()), total, rel_tol=1e-3) and not (parts == total).any()
-
-
 def find_header(places: Sequence[int], rows: list[list[str]]) -> tuple[int, bool]:
     """The place of the header among a file's first filled rows, and whether a row of units follows it.
 
     >>> find_header([0, 2, 3], [["Sales"], ["shop", "sum"], ["Oslo", "12"]])
     (2, False)
     """
-    width, at = usual_width(rows), below_titles(rows)
+    width, at = _usual_width(rows), _below_titles(rows)
     if len(rows) < at + 6:
         return int(places[at]), False
 
-    width = min(width, COLUMNS_TO_JUDGE_BY)
+    width = min(width, _COLUMNS_TO_JUDGE_BY)
     cells = np.array([(row + [""] * width)[:width] for row in rows], dtype=object)
     flat = pd.Series(cells.ravel(), dtype="str")
     number = is_number(flat).to_numpy(bool).reshape(cells.shape)
@@ -293,13 +207,13 @@ def find_header(places: Sequence[int], rows: list[list[str]]) -> tuple[int, bool
     return int(places[at]), bool(only_units or words_for_numbers)
 
 
-def usual_width(rows: list[list[str]]) -> int:
+def _usual_width(rows: list[list[str]]) -> int:
     return int(np.bincount([len(row) for row in rows]).argmax())
 
 
-def below_titles(rows: list[list[str]]) -> int:
+def _below_titles(rows: list[list[str]]) -> int:
     """The first row that is no comment and is over half full."""
-    width = usual_width(rows)
+    width = _usual_width(rows)
     filled = [len(row) - row.count("") for row in rows]
     fullest = min(max(filled), width)
     for at, row in enumerate(rows):
@@ -310,11 +224,26 @@ def below_titles(rows: list[list[str]]) -> int:
     return 0
 
 
-def is_data(cells: np.ndarray) -> bool:
+def _check_header(grid: Grid, header: int, rows: np.ndarray) -> None:
+    if len(rows) < 5:
+        return
+    # The first rows too, since in a sorted file they alone share the first row's values.
+    some = np.unique([header, *rows[:20], *rows[:: 1 + len(rows) // _ROWS_TO_JUDGE_BY]])
+    # The last columns too, since the target is often there.
+    positions = np.arange(grid.widths[header])
+    positions = np.union1d(positions[:_COLUMNS_TO_JUDGE_BY], positions[-10:])
+    if _is_data(np.column_stack([grid.column(at, some).fillna("").to_numpy(object) for at in positions])):
+        raise InputError(
+            f'Row {header + 1:,} ("{shown(", ".join(grid.row(header)))}") looks like data, not column names. '
+            "Pass --no-header, which names the columns 1, 2, …, or give them names in words."
+        )
+
+
+def _is_data(cells: np.ndarray) -> bool:
     """Whether the first of these rows is like the others, and so holds no names.
 
     >>> body = [["4.9", "3.0", "setosa"], ["6.3", "3.3", "virginica"]] * 10
-    >>> [is_data(np.array([first, *body])) for first in (["5.1", "3.5", "setosa"], ["2020", "2021", "kind"])]
+    >>> [_is_data(np.array([first, *body])) for first in (["5.1", "3.5", "setosa"], ["2020", "2021", "kind"])]
     [True, False]
     """
     flat = pd.Series(cells.ravel(), dtype="str")
@@ -372,3 +301,74 @@ def _word_fits(first: str, others: pd.Series) -> int:
     if others.str.count(" ").mean() >= 3:
         return 1 if (others.str.len() <= len(first)).mean() > 0.05 and " " in first else -1
     return 0
+
+
+def _without_footer(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
+    """Without footnotes, and without mostly empty rows whose label stands in a column of numbers."""
+
+    def is_summary(row: int, position: int, label: str) -> bool:
+        if not 1 < grid.filled[row] <= width / 2 or label.lower() in MISSING_AMONG_VALUES:
+            return False
+        above = grid.column(position, rows[:-_FOOTER_ROWS][-_ROWS_TO_JUDGE_BY:]).dropna()
+        return len(above) > 0 and is_number(above).all() and not is_number(pd.Series([label])).any()
+
+    return _above_footer(grid, rows, width, is_summary)
+
+
+def _above_footer(
+    grid: Grid, rows: np.ndarray, width: int, is_summary: Callable[[int, int, str], bool]
+) -> np.ndarray:
+    end = len(rows)
+    for at in range(len(rows) - 1, max(len(rows) - _FOOTER_ROWS, 0), -1):
+        cells = grid.row(rows[at])
+        position, label = next((position, cell) for position, cell in enumerate(cells) if cell)
+        alone = grid.filled[rows[at]] == 1 and width > 1
+        is_footnote = alone and (len(cells) == 1 or not grid.filled[rows[at] - 1])
+        if is_footnote or is_summary(rows[at], position, label):
+            end = at
+        elif not alone:
+            break
+    return rows[:end]
+
+
+def _without_footer_in_version_1(grid: Grid, rows: np.ndarray, width: int) -> np.ndarray:
+    """Version 1 knows a total by its label, or as a last row of sums. Version 2 uses `slbench.tables.sums`."""
+    labels = (
+        "total",
+        "totals",
+        "grand total",
+        "sum",
+        "average",
+        "mean",
+        "summe",
+        "gesamt",
+        "totaal",
+        "totale",
+        "合计",
+    )
+
+    def is_total(row: int, position: int, label: str) -> bool:
+        return label.lower().rstrip(":") in labels and (grid.column(position, rows) == label).sum() == 1
+
+    kept = _above_footer(grid, rows, width, is_total)
+    return kept[:-1] if _ends_in_sums(grid, kept) else kept
+
+
+def _ends_in_sums(grid: Grid, rows: np.ndarray) -> bool:
+    """Whether the last row is a total without a label: each of its filled cells is the sum of its column."""
+    if len(rows) <= limits.MIN_ROWS:
+        return False
+    last = pd.Series(grid.row(rows[-1]), dtype="str")
+    last = last[last != ""]
+    return bool(is_number(last).all()) and all(_ends_in_sum(grid.column(at, rows)) for at in last.index)
+
+
+def _ends_in_sum(cells: pd.Series) -> bool:
+    numbers = plain_numbers(cells, ".")
+    if numbers.dtype.kind != "f":
+        if (parsed := parse_numbers(cells, ".")) is None:
+            return False
+        numbers = parsed[0]
+    parts, total = numbers.iloc[:-1], numbers.iloc[-1]
+    # Cells are saved rounded. Among zeros and ones, a last 0 or 1 can be the sum by chance.
+    return math.isclose(sum(parts.dropna().tolist()), total, rel_tol=1e-3) and not (parts == total).any()

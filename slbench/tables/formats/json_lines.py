@@ -65,9 +65,10 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
         return record
     flat: dict[str, Any] = {}
     for name, cell in record.items():
-        flat |= (
-            {f"{name}.{key}": x for key, x in _flat(cell).items()} if isinstance(cell, dict) else {name: cell}
-        )
+        if isinstance(cell, dict):
+            flat |= {f"{name}.{key}": value for key, value in _flat(cell).items()}
+        else:
+            flat[name] = cell
     return flat
 
 

@@ -49,10 +49,10 @@ def read_arff(path: Path, options: ReadOptions) -> pd.DataFrame:
         raise InputError(f"It is not valid ARFF. {shown(cause, 200)}") from None
     if not numbers:
         return pd.DataFrame()
-    blocks = {True: iter(np.concatenate(numbers).T), False: iter(np.concatenate(others).T)}
+    number_columns, other_columns = iter(np.concatenate(numbers).T), iter(np.concatenate(others).T)
     columns = {}
     for position, (name, kind) in enumerate(attributes):
-        cells = next(blocks[bool(numeric[position])])
+        cells = next(number_columns if numeric[position] else other_columns)
         if position in lines.date_formats:
             columns[name] = _dates(cells, lines.date_formats[position], name)
         elif isinstance(kind, list):
@@ -90,8 +90,7 @@ class _Lines:
     def _kind(self, position: int, kind: str) -> str:
         if kind.lower().startswith("date"):
             self.date_formats[position] = kind[4:].strip()
-            return "string"
-        if kind.lower().startswith("string"):
+        if kind.lower().startswith(("date", "string")):
             return "string"
         return "numeric" if kind.lower().startswith(("integer", "real", "numeric")) else kind
 

@@ -53,7 +53,9 @@ def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     limits.check_shape(sheet.height, sheet.width)
     limits.check_growth(_BYTES_PER_CELL * sheet.height * sheet.width, options.room)
-    notes = [f'Read the sheet "{shown(sheet.name)}", the largest of {len(sheets)}.'] if sheets[1:] else []
+    notes = (
+        [f'Read the sheet "{shown(sheet.name)}", the largest of {len(sheets)}.'] if len(sheets) > 1 else []
+    )
     rows = sheet.to_python(skip_empty_area=False)
     if options.version >= 2:
         _fill(rows, merged_in_ods.get(sheet.name, []) if is_ods else sheet.merged_cell_ranges, options)
@@ -120,11 +122,11 @@ def _fill(rows: list[list], merged: list[Range], options: ReadOptions) -> None:
             is_title = right > left and rows[top].count("") == len(rows[top]) - 1
             if options.plain or not is_title:
                 ranges.append((top, left, rows[top : bottom + 1], min(right + 1, len(rows[top]))))
+    if not ranges:
+        return
     for top, left, covered, _ in ranges:
         for row in covered:
             row[left] = rows[top][left]
-    if not ranges:
-        return
     filled = [at for at, row in enumerate(rows) if row.count("") < len(row)][:TOP_ROWS]
     header = filled[0] if options.plain else find_header(filled, [_spelt(rows[at]) for at in filled])[0]
     for top, left, covered, end in ranges:
