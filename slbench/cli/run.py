@@ -40,7 +40,7 @@ def configure_run(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     """Measure whether a linear head is enough, on a dataset, a suite or your own file."""
-    from slbench.study.api import kept
+    from slbench.study.api import save_runs
     from slbench.study.options import Options
     from slbench.study.study import Study, check_paths, write_model, write_predictions
 
@@ -68,7 +68,7 @@ def run(args: Namespace) -> int:
     else:
         note("")
         report.show()
-    kept(report)
+    save_runs(report)
     if args.predictions:
         write_predictions(report, args.predictions)
     if args.report:

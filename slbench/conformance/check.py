@@ -1,6 +1,5 @@
 """`slbench.check`."""
 
-import os
 import warnings
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -35,30 +34,27 @@ def findings(component: Any) -> list[Finding]:
     library = Library(Cache())
     try:
         with warnings.catch_warnings(action="ignore"):
-            return [
-                found for kind in _kinds(component, library) for found in _check(kind, component, library)
-            ]
+            return [each for kind in _kinds(component, library) for each in _check(kind, component, library)]
     finally:
         library.cache.forget(library.token)
 
 
 def _check(kind: str, component: Any, library: Library) -> Iterator[Finding]:
-    protocol, debug = find_protocol("standard"), bool(os.environ.get("SLBENCH_DEBUG"))
+    protocol = find_protocol("standard")
+    settings = [Setting(task, protocol.reference["table"], protocol.budget) for task in get_args(Task)]
     if kind == "dataset":
         yield from _check_dataset(
             component if isinstance(component, Dataset) else library.catalogue.find(kind, component).component
         )
     elif kind == "head":
-        for task in get_args(Task):
-            if head := resolve_head(component, library, task, protocol.budget):
-                yield from check_head(head, debug)
+        for setting in settings:
+            if head := resolve_head(component, library, setting):
+                yield from check_head(head)
     else:
         by_task = []
-        for task in get_args(Task):
-            resolved = resolve(
-                component, library, Setting(task, protocol.reference["table"], protocol.budget)
-            )
-            by_task.append(check_representation(resolved, debug))
+        for setting in settings:
+            resolved = resolve(component, library, setting)
+            by_task.append(check_representation(resolved))
             if not resolved.supervised:
                 break
         # One that needs labels may serve a single task, and refuse the other.
@@ -87,9 +83,8 @@ def _kinds(component: Any, library: Library) -> list[str]:
         if not isinstance(spec, Part):
             return ["representation"]
         if ":" not in spec.name:
-            named = [
-                kind for kind in KINDS if kind != "input" and spec.name in library.catalogue.entries[kind]
-            ]
+            entries = library.catalogue.entries
+            named = [kind for kind in KINDS if kind != "input" and spec.name in entries[kind]]
             return named or ["representation"]
         component = library.unpackaged(spec.name)[0]
     return ["head" if is_head(component) else "representation"]

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slbench.conformance.findings import Fault, Finding, gathered, rowwise_faults, same, skill_by_leak
+from slbench.conformance.findings import Fault, Finding, collect_faults, rowwise_faults, same, skill_by_leak
 from slbench.engine.features import fit_stage, fit_tree, node_input
 from slbench.engine.heads import fit_head, head_output, predict_candidates
 from slbench.engine.outputs import HALF_PRECISION, Scaler, checked_transform, is_ragged, take
 from slbench.plugin.components import InputKind
 from slbench.plugin.discovery import installed
-from slbench.plugin.nodes import Input, Node, Stage, Step, steps, walk
+from slbench.plugin.nodes import Input, Node, Stage, Step, walk
 from slbench.plugin.resolving import Resolved, ResolvedHead
 
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -24,11 +24,11 @@ _TOLERANCE = 2e-3
 _FAST_PATH_TOLERANCE = 0.05  # solvers stop at slightly different points
 
 
-def check_representation(resolved: Resolved, debug: bool = False) -> list[Finding]:
+def check_representation(resolved: Resolved) -> list[Finding]:
     """Every stage of its first and last candidates. A stage on a faulty one is not checked."""
-    read = {node.kind for tree in resolved.trees for node in walk(tree) if isinstance(node, Input)}
+    read = {stage.source.kind for stage in resolved.stages if isinstance(stage.source, Input)}
     inputs = _sample_inputs(kind for kind in installed().input_kinds.values() if kind.name in read)
-    y = _sample_labels(steps(resolved.trees[0])[0].task, inputs["frame"]["a"].to_numpy())
+    y = _sample_labels(resolved.stages[0].step.task, inputs["frame"]["a"].to_numpy())
     trees = (resolved.trees[0], resolved.trees[-1])
     stages = {node.step.identity: node for tree in trees for node in walk(tree) if isinstance(node, Stage)}
 
@@ -36,17 +36,18 @@ def check_representation(resolved: Resolved, debug: bool = False) -> list[Findin
         return copy.deepcopy(inputs[node.kind]) if isinstance(node, Input) else None
 
     def faults_of(stage: Stage) -> Iterator[Fault]:
+        # A generator, so that an exception in making its input is collected too.
         yield from _stage_faults(stage.step, node_input(stage, [fit_tree(stage.source, supply, y)[1]]), y)
 
     for stage in stages.values():
-        if faults := gathered(faults_of(stage), stage.step.name, debug):
+        if faults := collect_faults(faults_of(stage), stage.step.name):
             return [Finding(stage.step.name, *fault) for fault in faults]
     return []
 
 
-def check_head(head: ResolvedHead, debug: bool = False) -> list[Finding]:
+def check_head(head: ResolvedHead) -> list[Finding]:
     """Its first and last candidates, on the task that it was resolved for."""
-    faults = gathered(_head_faults(head), head.name, debug)
+    faults = collect_faults(_head_faults(head), head.name)
     return [Finding(f"{head.name} ({head.task})", *fault) for fault in faults]
 
 
@@ -62,10 +63,8 @@ def _stage_faults(step: Step, rows: Any, y: np.ndarray) -> Iterator[Fault]:
         yield "inputs", "it changes the rows that it is fitted on"
     output = transform(fitted, copy.deepcopy(new))
     if not is_ragged(output) and output.shape[1] != features.shape[1]:
-        yield (
-            "output",
-            f"it gave {features.shape[1]} columns for the training rows and {output.shape[1]} for new ones",
-        )
+        trained, held = features.shape[1], output.shape[1]
+        yield "output", f"it gave {trained} columns for the training rows and {held} for new ones"
         return
     found = list(rowwise_faults(partial(transform, fitted), new, tolerance))
     yield from found
@@ -91,11 +90,8 @@ def _label_faults(step: Step, rows: Any) -> Iterator[Fault]:
         X, X_new = scaler.transform([features]), scaler.transform([new])
         weights = X.T @ np.linalg.solve(X @ X.T + len(X) * np.eye(len(X)), signs[training])
         hits[held_out] = np.sign(X_new @ weights) == signs[held_out]
-        correlations = (
-            (y[training] - y[training].mean())
-            @ X
-            / (y[training].std() * np.linalg.norm(X, axis=0).max() + 1e-12)
-        )
+        centred = y[training] - y[training].mean()
+        correlations = centred @ X / (y[training].std() * np.linalg.norm(X, axis=0).max() + 1e-12)
         copied |= bool(np.abs(correlations).max() > 0.99 * np.sqrt(len(X)))
     if leak := skill_by_leak(hits):
         yield leak

@@ -1,13 +1,14 @@
 """The faults that a check can find, and the checks on any function from rows to rows."""
 
 import copy
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from slbench.engine.outputs import count, is_ragged, take
+from slbench.engine.outputs import is_ragged, take
 from slbench.errors import OutputError, one_line
 
 Fault = tuple[str, str]  # the check, and what it found
@@ -40,14 +41,14 @@ class Finding:
         return f"{self.component}: {self.what.rstrip('.')}. {FIXES[self.check]}"
 
 
-def gathered(faults: Iterable[Fault], name: str, debug: bool) -> list[Fault]:
+def collect_faults(faults: Iterable[Fault], name: str) -> list[Fault]:
     """One fault for each check. An exception ends the checks, and is a fault too."""
     found = {}
     try:
         for check, what in faults:
             found[check] = what
     except Exception as error:
-        if debug:
+        if os.environ.get("SLBENCH_DEBUG"):
             raise
         if isinstance(error, OutputError):
             found["output"] = one_line(error).replace(name, "it", 1)
@@ -89,7 +90,7 @@ def rowwise_faults(apply: Callable[[Any], Any], rows: Any, tolerance: float) -> 
     def on(positions: np.ndarray) -> Any:
         return apply(copy.deepcopy(take(rows, positions)))
 
-    everyone = np.arange(count(rows))
+    everyone = np.arange(len(rows))
     shuffled = np.random.RandomState(0).permutation(everyone)
     if not same(together, on(everyone), tolerance):
         yield "repeatable", "the same rows give other output the second time"

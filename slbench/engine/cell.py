@@ -10,9 +10,7 @@ from slbench.data.splits import Outer, Split, Splits
 from slbench.engine.dispatch import LINEAR, NONLINEAR, SEARCH, Dispatcher, Work, together
 from slbench.engine.plan import CellPlan
 from slbench.engine.tasks import Failure, Outcome
-from slbench.engine.workers.local import Owner
 from slbench.engine.workers.machine import DEVICE
-from slbench.plugin.nodes import steps
 from slbench.plugin.resolving import ResolvedHead
 from slbench.stats.metrics import METRICS, score
 from slbench.stats.probabilities import offset_scale, tune_offsets
@@ -30,6 +28,122 @@ class Trials:
     @property
     def best(self) -> int:
         return int(np.argmax(self.means))
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """A search over the outer folds, and what it cost. `trials` is empty where there was nothing to choose."""
+
+    chosen: list[int]
+    trials: list[Trials] = field(default_factory=list)
+    fit_seconds: dict[str, float] = field(default_factory=dict)
+    feature_seconds: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class HeadRun:
+    """A head's out-of-fold predictions. `scores` are kept where the metric is computed from them."""
+
+    tuned: Tuned
+    predicted: np.ndarray
+    scores: np.ndarray | None
+    widths: list[int]
+    diagnostics: dict[str, Any]
+    device: str
+
+
+@dataclass(eq=False)
+class CellRun:
+    plan: CellPlan
+    search: Tuned
+    heads: dict[str, HeadRun | Failure] = field(default_factory=dict)
+    failure: Failure | None = None
+
+    @property
+    def device(self) -> str:
+        """The accelerator that a stage or a head was put on, or else `cpu`."""
+        steps = (stage.step for stage in self.plan.representation.stages)
+        used = [str(step.params.get("device", step.device)) for step in steps]
+        used += [result.device for result in self.heads.values() if isinstance(result, HeadRun)]
+        return next((device for device in used if device != "cpu" and DEVICE.fullmatch(device)), "cpu")
+
+
+class Evaluation:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.dispatcher, self.plan = dispatcher, dispatcher.plan
+
+    async def run(self) -> CellRun:
+        run = CellRun(self.plan, Tuned([0] * len(self.plan.splits.outer)))
+        try:
+            if self.plan.searched:
+                run.search = await self._cached(self.plan.search_key, self._search)
+        except Failure as failure:
+            message = failure.message
+            if failure.blame == "head":
+                message = f"{self.plan.selector.name}, choosing among its candidates: {message}"
+            run.failure = Failure("representation", message, failure.refused)
+        else:
+            results = await together(self._head(head, run.search.chosen) for head in self.plan.heads)
+            run.heads = {head.name: result for head, result in zip(self.plan.heads, results, strict=True)}
+            failures = [result for result in results if isinstance(result, Failure)]
+            run.failure = next((failure for failure in failures if failure.blame == "representation"), None)
+        self.dispatcher.meter.finish()
+        return run
+
+    async def _search(self) -> Tuned:
+        work, trees = Work(self.plan.selector, SEARCH), range(len(self.plan.trees))
+        by_fold = await together(
+            together(self._trials(work, tree, outer) for tree in trees) for outer in self.plan.splits.outer
+        )
+        self.dispatcher.release(work)
+        trials = [Trials([max(each.means) for each in by_tree], []) for by_tree in by_fold]
+        return Tuned([each.best for each in trials], trials, work.fit_seconds, work.feature_seconds)
+
+    async def _head(self, head: ResolvedHead, trees: list[int]) -> HeadRun | Failure:
+        try:
+            result = await self._cached(self.plan.head_key(head), lambda: self._tune_and_refit(head, trees))
+        except Failure as failure:
+            return failure
+        self.dispatcher.meter.scored(head, result.predicted if result.scores is None else result.scores)
+        return result
+
+    async def _tune_and_refit(self, head: ResolvedHead, trees: list[int]) -> HeadRun:
+        data, splits, metric = self.plan.data, self.plan.splits, METRICS[self.plan.metric]
+        work = Work(head, LINEAR if head.linear else NONLINEAR)
+        predicted = np.zeros(len(data), np.int32 if data.classes else np.float64)
+        scores = np.zeros((len(data), len(data.classes)), np.float32) if metric.needs_scores else None
+
+        async def test(tree: int, outer: Outer) -> tuple[Trials | None, Outcome]:
+            trials = await self._trials(work, tree, outer) if self.plan.needs_inner(head) else None
+            best = trials.best if trials else 0
+            outcome = await self.dispatcher.fit(work, tree, outer.split, (best,))
+            output, tested = outcome.predicted[0], splits.held_out(outer.split)
+            if scores is not None:
+                scores[tested] = output
+            offsets = trials.offsets[best] if trials and trials.offsets else None
+            predicted[tested] = classify(output, offsets) if output.ndim == 2 else output
+            return trials, outcome
+
+        tests = await together(map(test, trees, splits.outer))
+        self.dispatcher.release(work)
+        chosen = [trials.best if trials else 0 for trials, _ in tests]
+        tuned = Tuned(
+            chosen, [trials for trials, _ in tests if trials], work.fit_seconds, work.feature_seconds
+        )
+        widths, first = [outcome.width for _, outcome in tests], tests[0][1]
+        return HeadRun(tuned, predicted, scores, widths, first.diagnostics, first.device)
+
+    async def _trials(self, work: Work, tree: int, outer: Outer) -> Trials:
+        every = tuple(range(len(work.head.candidates)))
+        outcomes = await together(self.dispatcher.fit(work, tree, split, every) for split, _ in outer.inner)
+        inner = [(*pair, outcome.predicted) for pair, outcome in zip(outer.inner, outcomes, strict=True)]
+        return score_trials(self.plan.data.y, self.plan.splits, self.plan.metric, inner)
+
+    async def _cached(self, key: str, compute: Callable[[], Awaitable[T]]) -> T:
+        cache = self.dispatcher.cache
+        if (value := cache.get(key)) is None:
+            value = cache[key] = await compute()
+        return value
 
 
 def score_trials(
@@ -74,139 +188,3 @@ def at_edge(candidates: Sequence[dict[str, Any]], chosen: Sequence[int]) -> list
             if 2 * max(winners.count(min(values)), winners.count(max(values))) > len(winners):
                 edges.append(name)
     return edges
-
-
-@dataclass(eq=False)
-class Tuned:
-    """A search over the outer folds, and what it cost. `trials` is empty where there was nothing to choose."""
-
-    chosen: list[int]
-    trials: list[Trials] = field(default_factory=list)
-    fit_seconds: dict[str, float] = field(default_factory=dict)
-    feature_seconds: dict[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class HeadRun:
-    """A head's out-of-fold predictions. `scores` are kept where the metric is computed from them."""
-
-    tuned: Tuned
-    predicted: np.ndarray
-    scores: np.ndarray | None
-    widths: list[int]
-    diagnostics: dict[str, Any]
-    device: str
-
-
-@dataclass(eq=False)
-class CellRun:
-    plan: CellPlan
-    search: Tuned
-    heads: dict[str, HeadRun | Failure] = field(default_factory=dict)
-    failure: Failure | None = None
-
-    @property
-    def device(self) -> str:
-        """The accelerator that a stage or a head was put on, or else `cpu`."""
-        stages = (step for tree in self.plan.representation.trees for step in steps(tree))
-        used = [str(step.params.get("device", step.device)) for step in stages]
-        used += [result.device for result in self.heads.values() if isinstance(result, HeadRun)]
-        return next((device for device in used if device != "cpu" and DEVICE.fullmatch(device)), "cpu")
-
-
-class Evaluation:
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self.dispatcher, self.plan = dispatcher, dispatcher.plan
-
-    async def run(self) -> CellRun:
-        run = CellRun(self.plan, self._untuned())
-        try:
-            if self.plan.searched:
-                run.search = await self._cached(self.plan.search_key, self._search)
-        except Failure as failure:
-            blamed = ""
-            if failure.blame == "head":
-                blamed = f"{self.plan.selector.name}, choosing among its candidates: "
-            run.failure = Failure("representation", blamed + failure.message, failure.refused)
-        else:
-            results = await together(self._head(head, run.search.chosen) for head in self.plan.heads)
-            run.heads = {head.name: result for head, result in zip(self.plan.heads, results, strict=True)}
-            failures = [result for result in results if isinstance(result, Failure)]
-            run.failure = next((failure for failure in failures if failure.blame == "representation"), None)
-        self.dispatcher.meter.finish()
-        return run
-
-    def _untuned(self) -> Tuned:
-        return Tuned([0] * len(self.plan.splits.outer))
-
-    async def _search(self) -> Tuned:
-        tuned, work, trees = (
-            self._untuned(),
-            Work(self.plan.selector, SEARCH, Owner()),
-            range(len(self.plan.trees)),
-        )
-        by_fold = (
-            together(self._trials(work, tree, outer, tuned) for tree in trees)
-            for outer in self.plan.splits.outer
-        )
-        for by_tree in await together(by_fold):
-            tuned.trials.append(Trials([max(trials.means) for trials in by_tree], []))
-        tuned.chosen = [trials.best for trials in tuned.trials]
-        self.dispatcher.release(tuned.fit_seconds)
-        return tuned
-
-    async def _head(self, head: ResolvedHead, trees: list[int]) -> HeadRun | Failure:
-        try:
-            result = await self._cached(self.plan.head_key(head), lambda: self._tune_and_refit(head, trees))
-        except Failure as failure:
-            return failure
-        self.dispatcher.meter.scored(head, result.predicted if result.scores is None else result.scores)
-        return result
-
-    async def _tune_and_refit(self, head: ResolvedHead, trees: list[int]) -> HeadRun:
-        data, splits, metric = self.plan.data, self.plan.splits, METRICS[self.plan.metric]
-        tuned, work = self._untuned(), Work(head, LINEAR if head.linear else NONLINEAR, Owner())
-        predicted = np.zeros(len(data), np.int32 if data.classes else np.float64)
-        scores = np.zeros((len(data), len(data.classes)), np.float32) if metric.needs_scores else None
-
-        async def test(fold: int) -> tuple[Trials | None, Outcome]:
-            trials = None
-            if self.plan.needs_inner(head):
-                trials = await self._trials(work, trees[fold], splits.outer[fold], tuned)
-                tuned.chosen[fold] = trials.best
-            split, best = splits.outer[fold].split, tuned.chosen[fold]
-            outcome = await self._fit(work, trees[fold], split, (best,), tuned)
-            output, tested = outcome.predicted[0], splits.held_out(split)
-            if scores is not None:
-                scores[tested] = output
-            offsets = trials.offsets[best] if trials and trials.offsets else None
-            predicted[tested] = classify(output, offsets) if output.ndim == 2 else output
-            return trials, outcome
-
-        tests = await together(map(test, range(len(splits.outer))))
-        tuned.trials = [trials for trials, _ in tests if trials]
-        self.dispatcher.release(tuned.fit_seconds)
-        widths, first = [outcome.width for _, outcome in tests], tests[0][1]
-        return HeadRun(tuned, predicted, scores, widths, first.diagnostics, first.device)
-
-    async def _trials(self, work: Work, tree: int, outer: Outer, tuned: Tuned) -> Trials:
-        splits, every = outer.inner, tuple(range(len(work.head.candidates)))
-        outcomes = await together(self._fit(work, tree, split, every, tuned) for split, _ in splits)
-        inner = [
-            (*validation, outcome.predicted) for validation, outcome in zip(splits, outcomes, strict=True)
-        ]
-        return score_trials(self.plan.data.y, self.plan.splits, self.plan.metric, inner)
-
-    async def _fit(
-        self, work: Work, tree: int, split: Split, candidates: tuple[int, ...], tuned: Tuned
-    ) -> Outcome:
-        key, outcome = await self.dispatcher.fit(work, tree, split, candidates)
-        tuned.fit_seconds[key] = outcome.seconds
-        tuned.feature_seconds |= outcome.feature_seconds
-        return outcome
-
-    async def _cached(self, key: str, compute: Callable[[], Awaitable[T]]) -> T:
-        cache = self.dispatcher.cache
-        if (value := cache.get(key)) is None:
-            value = cache[key] = await compute()
-        return value

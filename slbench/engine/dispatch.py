@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from slbench.cache import Absent, Cache, make_key
@@ -32,45 +32,49 @@ class Services:
     in_use: set[str]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Work:
-    """One head's fits in a cell, and how soon they are wanted."""
+    """One head's fits in a cell: how soon they are wanted, and the seconds of those that are done, by key."""
 
     head: ResolvedHead
     urgency: int
-    owner: Owner
+    owner: Owner = field(default_factory=Owner)
+    fit_seconds: dict[str, float] = field(default_factory=dict)
+    feature_seconds: dict[str, float] = field(default_factory=dict)
 
 
 class Dispatcher:
     """`rank` orders this cell's tasks among others': its dataset's place in the run, then its own."""
 
-    def __init__(self, estimate: Cost, services: Services, meter: Meter, rank: tuple[int, int]) -> None:
-        self.plan, self.estimate, self.meter, self.rank = estimate.plan, estimate, meter, rank
+    def __init__(self, cost: Cost, services: Services, meter: Meter, rank: tuple[int, int]) -> None:
+        self.plan, self.cost, self.meter, self.rank = cost.plan, cost, meter, rank
         self.services, self.cache = services, services.cache
         self._owner = Owner()
         self._outcomes: dict[str, asyncio.Task[Outcome]] = {}
         self._frozen: asyncio.Future[Any] | None = None
 
-    async def fit(
-        self, work: Work, tree: int, split: Split, candidates: tuple[int, ...]
-    ) -> tuple[str, Outcome]:
+    async def fit(self, work: Work, tree: int, split: Split, candidates: tuple[int, ...]) -> Outcome:
         """Fits are keyed by their features and training rows, so outer folds share them."""
         plan, metric = self.plan, METRICS[self.plan.metric]
         keep_scores = metric.needs_scores or metric.tunes_offsets
         on = [plan.tree_keys[tree], plan.labels.key, split.train, split.held_out]
         key = make_key("fit", on, work.head.identity, candidates, keep_scores)
         if key not in self._outcomes:
-            features = self.estimate.features(tree, split)
-            fit = self.estimate.fit(work.head, tree, split, refit=len(candidates) < len(work.head.candidates))
+            features = self.cost.features(tree, split)
+            fit = self.cost.fit(work.head, tree, split, refit=len(candidates) < len(work.head.candidates))
             limits = (self._limit(features), self._limit(fit))
             task = Fit(key, plan.trees[tree], plan.labels, split, work.head, candidates, keep_scores, limits)
-            first = work.urgency == SEARCH or work.head is plan.heads[0]
-            self._outcomes[key] = asyncio.create_task(self._outcome(task, work, fit, fit + features * first))
-        return key, await self._outcomes[key]
+            # As in `Cost`, the features count towards the progress of the first head that needs them.
+            seconds = fit + features if work.urgency == SEARCH or work.head is plan.heads[0] else fit
+            self._outcomes[key] = asyncio.create_task(self._outcome(task, work, fit, seconds))
+        outcome = await self._outcomes[key]
+        work.fit_seconds[key] = outcome.seconds
+        work.feature_seconds |= outcome.feature_seconds
+        return outcome
 
-    def release(self, keys: Iterable[str]) -> None:
-        """Let go of these fits' predictions."""
-        for key in keys:
+    def release(self, work: Work) -> None:
+        """Free the memory of its fits' predictions."""
+        for key in work.fit_seconds:
             self._outcomes.pop(key, None)
 
     async def _outcome(self, task: Fit, work: Work, fit_seconds: float, seconds: float) -> Outcome:
@@ -85,7 +89,8 @@ class Dispatcher:
                     await self._submit(task, work.owner, order, seconds)
                 return self.cache[task.key]
             except Absent:  # another process pruned the cache
-                self._frozen = None if self._frozen is frozen else self._frozen
+                if self._frozen is frozen:  # or else another fit has restarted the frozen stages
+                    self._frozen = None
         raise DiskError(f"Entries keep vanishing from {self.cache.folder}. Raise SLBENCH_CACHE_GB.")
 
     def _freeze_all(self) -> "asyncio.Future[Any]":
@@ -104,7 +109,7 @@ class Dispatcher:
         assert isinstance(stage.source, Stored)
         await self._freeze(stage.source, index)
         if key not in self.cache:
-            seconds = self.estimate.frozen[stage.step.identity]
+            seconds = self.cost.frozen[stage.step.identity]
             task = Freeze(key, stage.step, stage.source.chunks[index], index == 0, self._limit(seconds))
             await self._submit(task, Owner(), (FROZEN, index), seconds / len(node.chunks))
 
@@ -116,7 +121,7 @@ class Dispatcher:
         self.meter.advance(seconds)
 
     def _limit(self, expected: float) -> float:
-        return self.services.time_limit or self.estimate.time_limit(expected)
+        return self.services.time_limit or self.cost.time_limit(expected)
 
 
 def together(awaitables: Iterable[Awaitable[T]]) -> "asyncio.Future[list[T]]":

@@ -47,15 +47,13 @@ class Workload:
 
     def __init__(self, plans: Sequence[CellPlan], cache: Cache, compute: Compute) -> None:
         self.cache, self.compute = cache, compute
-        self.estimates = [Cost(plan) for plan in plans]
         counted: set[tuple[str, ...]] = set()
-        self.remaining = [self._remaining(estimate, counted) for estimate in self.estimates]
+        self._remaining = {cost: self._seconds_left(cost, counted) for cost in map(Cost, plans)}
+        self.core_seconds = sum(self._remaining.values())
 
     @cached_property
     def worker_memory(self) -> float:
-        return max(
-            (e.memory for e, left in zip(self.estimates, self.remaining, strict=True) if left), default=0
-        )
+        return max((cost.memory for cost, seconds in self._remaining.items() if seconds), default=0)
 
     @cached_property
     def jobs(self) -> int:
@@ -65,15 +63,16 @@ class Workload:
 
     @property
     def seconds(self) -> float:
-        return _START_SECONDS + sum(self.remaining) / self.jobs if any(self.remaining) else 0.0
+        return _START_SECONDS + self.core_seconds / self.jobs if self.core_seconds else 0.0
 
     def check(self) -> None:
         """Refuse, before anything starts, what this machine can't do."""
-        if self.compute.cluster or not any(self.remaining):
+        if self.compute.cluster or not self.core_seconds:
             return
-        machine.check_device(self.compute.device or "cpu")
+        if not machine.has_device(device := self.compute.device or "cpu"):
+            raise InputError(f"torch finds no {device} device on this machine. Use --device cpu.")
         if self.worker_memory > (free := machine.free_memory()):
-            largest = max(self.estimates, key=lambda estimate: estimate.memory)
+            largest = max(self._remaining, key=lambda cost: cost.memory)
             rows = len(largest.plan.data)
             fitting = float(f"{0.5 * rows * free / largest.memory:.1g}")
             raise InputError(
@@ -85,11 +84,11 @@ class Workload:
         """Finished fits are in the cache whatever happens, so running again resumes."""
         display = Display(tell, self.seconds)
         services = Services(self.cache, TaskQueue(self._slots()), self.compute.time_limit, set())
-        datasets = list(dict.fromkeys(estimate.plan.staging for estimate in self.estimates))
-        dispatchers = [
-            Dispatcher(e, services, display.meter(e.plan, left), (datasets.index(e.plan.staging), place))
-            for place, (e, left) in enumerate(zip(self.estimates, self.remaining, strict=True))
-        ]
+        datasets = list(dict.fromkeys(cost.plan.staging for cost in self._remaining))
+        dispatchers = []
+        for position, (cost, seconds) in enumerate(self._remaining.items()):
+            rank = (datasets.index(cost.plan.staging), position)
+            dispatchers.append(Dispatcher(cost, services, display.meter(cost.plan, seconds), rank))
 
         async def evaluate() -> list[CellRun]:
             return await asyncio.gather(*(Evaluation(dispatcher).run() for dispatcher in dispatchers))
@@ -104,13 +103,13 @@ class Workload:
             finally:
                 display.stop()
                 services.queue.close()
-        if any(self.remaining):
+        if self.core_seconds:
             self.cache.prune()
         return result.result()
 
     def _slots(self) -> Sequence[Slot]:
         """A worker's process starts with its first task, so a run that is served from the cache starts none."""
-        if not any(self.remaining):
+        if not self.core_seconds:
             return [Worker(self.cache)]
         if self.compute.cluster:
             from slbench.engine.workers.cluster import Cluster
@@ -120,17 +119,18 @@ class Workload:
             return [cluster] * (self.compute.jobs or 2 * cluster.threads)
         return [Worker(self.cache) for _ in range(self.jobs)]
 
-    def _remaining(self, estimate: Cost, counted: set[tuple[str, ...]]) -> float:
-        plan = estimate.plan
-        seconds = sum(estimate.head(head) for head in plan.heads if plan.head_key(head) not in self.cache)
+    def _seconds_left(self, cost: Cost, counted: set[tuple[str, ...]]) -> float:
+        """Cells may share a frozen stage's chunks, so `counted` collects those that an earlier one pays for."""
+        plan = cost.plan
+        seconds = sum(cost.head(head) for head in plan.heads if plan.head_key(head) not in self.cache)
         if plan.searched and plan.search_key not in self.cache:
-            seconds += estimate.search()
+            seconds += cost.search()
         waiting = [node for tree in plan.trees for node in walk(tree)] if seconds else []
         while waiting:
             node = waiting.pop()
             if isinstance(node, Stored) and node.origin and node.chunks not in counted:
                 counted.add(node.chunks)
                 if absent := sum(chunk not in self.cache for chunk in node.chunks):
-                    seconds += estimate.frozen[node.origin.step.identity] * absent / len(node.chunks)
+                    seconds += cost.frozen[node.origin.step.identity] * absent / len(node.chunks)
                     waiting.append(node.origin.source)
         return seconds

@@ -9,15 +9,15 @@ import numpy as np
 
 from slbench.cache import Cache, make_key
 from slbench.data.splits import Split
-from slbench.engine.outputs import Scaler, checked_output, checked_transform, count, take
+from slbench.engine.outputs import Scaler, checked_output, checked_transform, take
 from slbench.errors import InputError, one_line
 from slbench.plugin.loading import seeded
 from slbench.plugin.nodes import Node, Scaled, Stage, Step, Stored, sources, walk
 
-# Features are kept where reading them back beats making them again. Large ones must have cost far more, so
-# that a large table is not stored fifteen times.
+# A stage's features are cached if reading them at these bytes a second beats computing them again. Large ones
+# are held to the slow speed, so that a large table is not stored once for each of its fifteen splits.
+_FAST_READ, _SLOW_READ = 500e6, 10e6
 _LARGE_BYTES = 32e6
-_BYTES_PER_SECOND = {False: 500e6, True: 10e6}
 
 # The rows of an input. For any other node: its output where that is already known, else None.
 Supply = Callable[[Node], Any]
@@ -84,7 +84,7 @@ def fit_stage(step: Step, train: Any, y: np.ndarray) -> tuple[Any, Any]:
         return transformer, transformer.transform(train)
 
     transformer, output = seeded(fit)
-    return transformer, checked_output(output, count(train), step.name)
+    return transformer, checked_output(output, len(train), step.name)
 
 
 def node_input(node: Stage | Scaled, outputs: list[Any]) -> Any:
@@ -164,7 +164,7 @@ class FeatureMaker:
         if "diagnostics" in node.step.methods and self.split == self.splits.outer[0].split:
             features.diagnostics.update(_diagnose(node.step, fitted, node_input(node, outputs), y))
         size = _size(train) + _size(held_out)
-        if size < (time.process_time() - began) * _BYTES_PER_SECOND[size > _LARGE_BYTES]:
+        if size / (_SLOW_READ if size > _LARGE_BYTES else _FAST_READ) < time.process_time() - began:
             self.cache[key] = features
         return features
 
@@ -202,7 +202,7 @@ def gather(cache: Cache, node: Stored, rows: np.ndarray) -> Chunk:
     if node.places is None:
         whole: Chunk = cache[node.chunks[0]]
         return Chunk(take(whole.rows, rows), whole.seconds)
-    homes, positions = cache[node.places][:, rows]
+    chunk_of_row, positions = cache[node.places][:, rows]
     gathered: Any = None
     seconds: dict[str, float] = {}
     for index, key in enumerate(node.chunks):
@@ -211,7 +211,7 @@ def gather(cache: Cache, node: Stored, rows: np.ndarray) -> Chunk:
         if gathered is None:
             shape = len(rows) if ragged else (len(rows), chunk.rows.shape[1])
             gathered = np.empty(shape, object if ragged else chunk.rows.dtype)
-        wanted = np.flatnonzero(homes == index)
+        wanted = np.flatnonzero(chunk_of_row == index)
         found = take(chunk.rows, positions[wanted])
         gathered[wanted] = np.fromiter(found, object, len(found)) if ragged else found
         for stage, spent in chunk.seconds.items():

@@ -47,38 +47,27 @@ def predict_candidates(
     A classifier sees only the classes of its training rows, numbered without gaps, as XGBoost requires.
     """
     settings = [head.candidates[index] for index in candidates]
-    if not classes:
-        return _outputs(head, settings, X, y, new, 0)
-    present, codes = np.unique(y, return_inverse=True)
-    if len(present) == 1:
-        scores = np.ones((len(settings), len(new), 1))
-    else:
-        scores = _outputs(head, settings, X, codes, new, len(present))
-    if len(present) == classes:
-        return scores
-    widened = np.full((len(settings), len(new), classes), ABSENT_CLASS_SCORE, scores.dtype)
-    widened[:, :, present] = scores
-    return widened
+    present, y = np.unique(y, return_inverse=True) if classes else (np.empty(0, int), y)
+    seen = len(present)
 
-
-def _outputs(
-    head: ResolvedHead,
-    settings: list[dict[str, Any]],
-    X: np.ndarray,
-    y: np.ndarray,
-    new: np.ndarray,
-    classes: int,
-) -> np.ndarray:
     def fit_and_predict() -> list[np.ndarray]:
+        if seen == 1:
+            return [np.ones((len(new), 1)) for _ in settings]
         if hasattr(estimator := head.build(), "fit_candidates"):
             return list(estimator.fit_candidates(X, y, settings)(new))
         # Copies, so that no candidate can change the next one's data.
-        return [head_output(fit_head(head, each, X.copy(), y.copy()), new, classes) for each in settings]
+        return [head_output(fit_head(head, each, X.copy(), y.copy()), new, seen) for each in settings]
 
-    outputs, shape = seeded(fit_and_predict), (len(new), classes) if classes else (len(new),)
+    outputs, shape = seeded(fit_and_predict), (len(new), seen) if classes else (len(new),)
     if len(outputs) != len(settings) or any(np.shape(output) != shape for output in outputs):
         raise OutputError(f"{head.name} must give an array of shape {shape} for each candidate.")
     stacked = np.stack(outputs)
     if not np.isfinite(stacked).all():
         raise OutputError(f"{head.name} predicted NaN or infinite values.")
-    return stacked if stacked.dtype.kind == "f" else stacked.astype(float)
+    if stacked.dtype.kind != "f":
+        stacked = stacked.astype(float)
+    if seen == classes:
+        return stacked
+    widened = np.full((len(settings), len(new), classes), ABSENT_CLASS_SCORE, stacked.dtype)
+    widened[:, :, present] = stacked
+    return widened

@@ -24,10 +24,6 @@ def take(rows: Any, positions: np.ndarray) -> Any:
     return [rows[position] for position in positions] if isinstance(rows, list) else rows[positions]
 
 
-def count(rows: Any) -> int:
-    return len(rows) if isinstance(rows, list) else rows.shape[0]
-
-
 def is_ragged(output: Any) -> bool:
     """Whether a stage gave one matrix for each row, such as its tokens, for a later stage to pool."""
     return isinstance(output, list) and all(isinstance(row, np.ndarray) and row.ndim == 2 for row in output)
@@ -44,8 +40,8 @@ def checked_output(output: Any, rows: int, name: str) -> Any:
 def checked_transform(step: Step, transformer: Any, rows: Any, spot_check: bool = False) -> Any:
     """`transform(rows)`. A spot check refuses it if a few rows come out otherwise when they are sent alone."""
     if not spot_check:
-        return checked_output(transformer.transform(rows), count(rows), step.name)
-    spread = np.unique(np.linspace(0, count(rows) - 1, _PROBES).astype(int))
+        return checked_output(transformer.transform(rows), len(rows), step.name)
+    spread = np.unique(np.linspace(0, len(rows) - 1, _PROBES).astype(int))
     # Copied first, in case the transformer changes its input.
     probes = [
         (positions, take(rows, positions)) for positions in (spread[:0:-1], spread[:1]) if len(positions)
@@ -116,9 +112,9 @@ class Scaler:
             # Rounding leaves a constant column a variance, which must not be blown up to 1.
             varies = block.max(axis=0) > block.min(axis=0)
             variance = np.where(varies & (variance > 0), variance, 0.0)
-            factor = (
-                np.where(variance > 0, variance, 1.0) ** -0.5 if rule == "columns" else np.ones(len(mean))
-            )
+            factor = np.ones(len(mean))
+            if rule == "columns":
+                factor = np.where(variance > 0, variance, 1.0) ** -0.5
             total = float(variance @ factor**2)
             means.append(mean)
             factors.append(factor * (np.sqrt(share / total) if total > 0 else 1.0))

@@ -1,6 +1,6 @@
 """A cell, ready to run: its trees over staged inputs, its heads, the keys of its results, and its cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from slbench.data.splits import Split, Splits
 from slbench.engine.features import Labels, tree_key
 from slbench.engine.staging import Staging
 from slbench.plugin.loading import parameters
-from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, walk
+from slbench.plugin.nodes import Input, Node, Scaled, Stage, walk
 from slbench.plugin.resolving import Resolved, ResolvedHead
 from slbench.stats.metrics import METRICS, folds_fingerprint
 
@@ -46,9 +46,8 @@ class Problem:
     @cached_property
     def fingerprints(self) -> tuple[str, str]:
         """Of the data, and of its targets and folds."""
-        return data_fingerprint(self.data), folds_fingerprint(
-            self.data.y, self.splits.folds, self.splits.units
-        )
+        splits = self.splits
+        return data_fingerprint(self.data), folds_fingerprint(self.data.y, splits.folds, splits.units)
 
     @property
     def notes(self) -> list[str]:
@@ -111,32 +110,31 @@ class CellPlan:
         return make_key("head", self.search_key, head.identity, self.needs_inner(head))
 
     def needs_inner(self, head: ResolvedHead) -> bool:
-        """The two sides are also compared on their inner scores, so then a head with nothing to tune does too."""
+        """Inner scores tune candidates and class offsets, and compare the linear heads with the nonlinear ones."""
         sides = {other.linear for other in self.heads if other.name not in self.extras}
         return len(head.candidates) > 1 or len(sides) == 2 or METRICS[self.metric].tunes_offsets
 
 
-@dataclass(frozen=True, eq=False)
 class Cost:
     """What a cell will cost, from the models that components declare: seconds on one core, within about twofold."""
 
-    plan: CellPlan
+    def __init__(self, plan: CellPlan) -> None:
+        self.plan = plan
+        self._rows, self._classes = len(plan.data), len(plan.data.classes) or 1
 
     @cached_property
     def memory(self) -> float:
         """Bytes that one worker needs at most."""
         widest = max(self.width(node) for tree in self.plan.representation.trees for node in walk(tree))
-        return WORKER_BYTES + self._count * (widest * _BYTES_PER_VALUE + self._classes * _BYTES_PER_SCORE)
+        return WORKER_BYTES + self._rows * (widest * _BYTES_PER_VALUE + self._classes * _BYTES_PER_SCORE)
 
     @cached_property
     def frozen(self) -> dict[str, float]:
         """Seconds for each stage that is computed once for all rows, by its identity."""
-        stages = [node for tree in self.plan.representation.trees for node in walk(tree) if _once(node)]
-        return {s.step.identity: self._stage(s, self._count) for s in stages if isinstance(s, Stage)}
+        stages = filter(_computed_once, self.plan.representation.stages)
+        return {stage.step.identity: self._stage(stage, self._rows) for stage in stages}
 
     def search(self) -> float:
-        if not self.plan.searched:
-            return 0.0
         trees = range(len(self.plan.trees))
         selector, inner = self.plan.selector, self.plan.splits.inner
         return sum(self.features(t, split) + self.fit(selector, t, split) for t in trees for split in inner)
@@ -157,7 +155,8 @@ class Cost:
         return seconds
 
     def features(self, tree: int, split: Split) -> float:
-        return sum(self._stage(stage, self._training(split)) for stage in self._fitted(tree))
+        nodes, rows = walk(self.plan.representation.trees[tree]), self._training(split)
+        return sum(self._stage(n, rows) for n in nodes if isinstance(n, Stage) and not _computed_once(n))
 
     def fit(self, head: ResolvedHead, tree: int, split: Split, refit: bool = False) -> float:
         rows, width = self._training(split), self.width(self.plan.representation.trees[tree])
@@ -170,7 +169,7 @@ class Cost:
     def time_limit(self, expected: float) -> float:
         """Generous enough for any honest fit on data of this size; it is there to end one that hangs."""
         widest = max(map(self.width, self.plan.representation.trees))
-        return round(600 + 30 * expected + 1e-4 * self._count * widest * self._classes)
+        return round(600 + 30 * expected + 1e-4 * self._rows * widest * self._classes)
 
     def width(self, node: Node) -> int:
         if isinstance(node, Input):
@@ -178,19 +177,18 @@ class Cost:
         if isinstance(node, Scaled):
             return sum(map(self.width, node.blocks))
         assert isinstance(node, Stage)
-        return _width(node.step, self.width(node.source))
+        if isinstance(stated := node.step.provenance.get("width"), int):
+            return stated
+        given = self.width(node.source)
+        return max(node.step.width(given), 1) if node.step.width else given
 
     def _stage(self, stage: Stage, rows: int) -> float:
         width, cost = self.width(stage.source), stage.step.cost
         if cost is None:
             return 0.01 + 5e-8 * rows * width
-        return (
-            cost(rows, width, classes=self._classes) if "classes" in parameters(cost) else cost(rows, width)
-        )
-
-    def _fitted(self, tree: int) -> Iterator[Stage]:
-        nodes = walk(self.plan.representation.trees[tree])
-        return (node for node in nodes if isinstance(node, Stage) and not _once(node))
+        if "classes" in parameters(cost):
+            return cost(rows, width, classes=self._classes)
+        return cost(rows, width)
 
     def _training(self, split: Split) -> int:
         return sum(self._fold_sizes.get(fold, 0) for fold in split.train)
@@ -199,14 +197,6 @@ class Cost:
     def _fold_sizes(self) -> dict[int, int]:
         folds, sizes = np.unique(self.plan.splits.folds[self.plan.splits.labelled], return_counts=True)
         return dict(zip(folds.tolist(), sizes.tolist(), strict=True))
-
-    @property
-    def _count(self) -> int:
-        return len(self.plan.data)
-
-    @property
-    def _classes(self) -> int:
-        return len(self.plan.data.classes) or 1
 
     @cached_property
     def _input_widths(self) -> dict[str, int]:
@@ -222,14 +212,8 @@ class Cost:
         return {"frame": columns, "source": vectors, **sizes}
 
 
-def _width(step: Step, given: int) -> int:
-    stated = step.provenance.get("width")
-    return stated if isinstance(stated, int) else max(step.width(given), 1) if step.width else given
-
-
-def _once(node: Node) -> bool:
-    return (
-        isinstance(node, Stage)
-        and node.step.frozen
-        and (isinstance(node.source, Input) or _once(node.source))
-    )
+def _computed_once(node: Node) -> bool:
+    """Whether it is an input, or only frozen stages lie between it and one."""
+    if isinstance(node, Stage):
+        return node.step.frozen and _computed_once(node.source)
+    return isinstance(node, Input)

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
@@ -49,7 +49,8 @@ class Meter:
         self.display.update(self)
 
     def scored(self, head: ResolvedHead, output: np.ndarray) -> None:
-        if head.linear and self.done and self.display.slow and self.plan.splits.unlabelled is None:
+        slow = self.display.expected > _SLOW_SECONDS
+        if head.linear and self.done and slow and self.plan.splits.unlabelled is None:
             y, splits = self.plan.data.y, self.plan.splits
             folds = [splits.held_out(outer.split) for outer in splits.outer]
             mean = np.mean([score(self.plan.metric, y[fold], output[fold]) for fold in folds])
@@ -60,21 +61,14 @@ class Meter:
         self.display.update(self)
 
 
-@dataclass(eq=False)
 class Display:
-    """`say` prints a line; without it nothing is shown. `expected` is the estimate of the whole run's time."""
+    """`tell` prints a line; without it nothing is shown. `expected` is the estimate of the whole run's time."""
 
-    tell: Callable[[str], None] | None
-    expected: float
-    meters: list[Meter] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
+    def __init__(self, tell: Callable[[str], None] | None, expected: float) -> None:
+        self.tell, self.expected = tell, expected
+        self.meters: list[Meter] = []
         self._began = self._logged = time.monotonic()
         self._bars: Any = None
-
-    @property
-    def slow(self) -> bool:
-        return self.expected > _SLOW_SECONDS
 
     def meter(self, plan: CellPlan, seconds: float) -> Meter:
         self.meters.append(Meter(self, plan, seconds))
@@ -91,13 +85,10 @@ class Display:
             from rich.console import Console
             from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-            title, left = (
-                TextColumn(f"{{task.{name}}}", markup=False) for name in ("description", "fields[left]")
-            )
-            columns = (title, BarColumn(), TaskProgressColumn(), left)
-            self._bars = Progress(
-                *columns, console=Console(stderr=True), transient=True, refresh_per_second=3
-            )
+            title = TextColumn("{task.description}", markup=False)
+            left = TextColumn("{task.fields[left]}", markup=False)
+            columns, console = (title, BarColumn(), TaskProgressColumn(), left), Console(stderr=True)
+            self._bars = Progress(*columns, console=console, transient=True, refresh_per_second=3)
             self._whole = self._bars.add_task("All", total=1, left=f"about {duration(self.expected)} left")
             self._bars.start()
 
@@ -117,9 +108,8 @@ class Display:
             bars.update(self._whole, completed=share, left=left)
             if len(self.meters) > 1 and meter.done:
                 if meter.bar is None:
-                    meter.bar = bars.add_task(
-                        "".join(filter(str.isprintable, meter.title))[:32], total=1, left=""
-                    )
+                    title = "".join(filter(str.isprintable, meter.title))[:32]
+                    meter.bar = bars.add_task(title, total=1, left="")
                 bars.update(meter.bar, completed=meter.done / meter.total, visible=not meter.finished)
         elif share < 1 and time.monotonic() - self._logged > _LOG_EVERY_SECONDS:
             self._logged = time.monotonic()

@@ -1,4 +1,4 @@
-"""Putting a dataset where workers can read it, and laying frozen stages over its chunks."""
+"""Putting a dataset in the cache for workers to read, in chunks, and keying frozen stages' output by chunk."""
 
 from dataclasses import replace
 from typing import Any
@@ -104,7 +104,7 @@ class Staging:
                 filled = 0
             chunks[-1].append(content)
             filled += weight
-        place = {content: (home, at) for home, chunk in enumerate(chunks) for at, content in enumerate(chunk)}
+        place = {content: (n, at) for n, chunk in enumerate(chunks) for at, content in enumerate(chunk)}
         places = np.array([place[content] for content in items.contents], np.int32).T.copy()
         keys = [
             self._hold(make_key(kind.name, items_fingerprint(chunk)), Chunk([*map(by_content.get, chunk)]))

@@ -58,7 +58,7 @@ def _load(component: Step | ResolvedHead, then: Phase, announce: Announce) -> No
 
 def _check_provenance(step: Step) -> None:
     """Hashing a file is slow, so it is done again only if a file that a parameter names has been written."""
-    state = (step.identity, *map(_written, step.params.values()))
+    state = (step.identity, *map(_last_modified, step.params.values()))
     if state in _checked:
         return
     try:
@@ -72,8 +72,8 @@ def _check_provenance(step: Step) -> None:
     _checked.add(state)
 
 
-def _written(value: Any) -> int | None:
-    """When the file that it names, or one in the folder that it names, was last written."""
+def _last_modified(value: Any) -> int | None:
+    """When the file that a parameter names, or one in the folder that it names, was last written."""
     with suppress(OSError, TypeError, ValueError, RuntimeError):  # it is no path
         path = Path(value).expanduser()
         return max(each.stat().st_mtime_ns for each in (path, *path.glob("*")))
@@ -173,13 +173,10 @@ def _device(estimator: Any) -> str:
     """Its own `used_device`, or else the accelerator that it was put on, if this machine has it."""
     if hasattr(estimator, "used_device"):
         return str(estimator.used_device)
-    params = (
-        estimator.get_params() if hasattr(estimator, "get_params") else getattr(estimator, "__dict__", {})
-    )
+    get_params = getattr(estimator, "get_params", None)
+    params = get_params() if get_params else getattr(estimator, "__dict__", {})
     given = (str(value) for name, value in params.items() if name.rpartition("__")[2] == "device")
-    return next(
-        (name for name in given if machine.DEVICE.fullmatch(name) and machine.has_device(name)), "cpu"
-    )
+    return next(filter(machine.has_device, filter(machine.DEVICE.fullmatch, given)), "cpu")
 
 
 Task = Freeze | Fit

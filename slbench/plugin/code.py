@@ -56,7 +56,7 @@ def hash_files(contents: Mapping[Path, bytes]) -> str:
     return digest.hexdigest()[:16]
 
 
-def reach(packages: Iterable[str]) -> tuple[set[str], dict[str, str]]:
+def follow_imports(packages: Iterable[str]) -> tuple[set[str], dict[str, str]]:
     """Follow imports from these packages, as far as installed ones.
 
     Returns those that may be edited at any time, and the versions of the installed ones' distributions.
@@ -181,9 +181,8 @@ class Script:
         return {name.parts[0].removesuffix(".py") for name in self.sources}
 
     def other_imports(self) -> set[str]:
-        return {
-            name for source in self.sources.values() for name in imported_packages(source)
-        } - self.neighbours
+        imported = {name for source in self.sources.values() for name in imported_packages(source)}
+        return imported - self.neighbours
 
     def load(self) -> Any:
         # The name holds the hash, so that a notebook sees an edit and no other module is shadowed.

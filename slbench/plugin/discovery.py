@@ -23,7 +23,7 @@ KINDS: Mapping[str, type] = {
     "dataset": Dataset,
     "input": InputKind,
 }
-TABLE_INPUTS = ("reference", "frame", "source")
+_OWN_INPUTS = ("reference", "frame", "source", TEXTS.name)
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 # A run's own options, which no kind of input may take as its option.
 _OPTIONS = {
@@ -75,7 +75,7 @@ class Catalogue:
         return {kind.option: kind for kind in kinds}
 
     def is_input(self, name: str) -> bool:
-        return name in (*TABLE_INPUTS, TEXTS.name, *self.entries["input"])
+        return name in _OWN_INPUTS or name in self.entries["input"]
 
     def input_kind(self, name: str) -> InputKind:
         return TEXTS if name == TEXTS.name else self.find("input", name).component
@@ -160,7 +160,7 @@ def _fault(kind: str, component: Any) -> str | None:
         return f"it gave a {type(component).__name__}, not a slbench.{KINDS[kind].__name__}."
     if not isinstance(name, str) or not NAME.fullmatch(name):
         return f"{name!r} can't be a name; use letters, digits, - and _."
-    if kind in ("representation", "input") and name in (*TABLE_INPUTS, TEXTS.name):
+    if kind in ("representation", "input") and name in _OWN_INPUTS:
         return f'"{name}" is the name of an input; choose another.'
     if isinstance(component, InputKind) and (
         not component.option.isidentifier() or component.option in _OPTIONS

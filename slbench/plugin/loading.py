@@ -20,7 +20,7 @@ import numpy as np
 
 from slbench.cache import Cache, make_key, single_use
 from slbench.errors import DiskError, InputError, one_line
-from slbench.plugin.code import Script, is_known, library_versions, package_hash, reach
+from slbench.plugin.code import Script, follow_imports, is_known, library_versions, package_hash
 from slbench.plugin.components import Params
 from slbench.plugin.discovery import OWN_DISTRIBUTION, Catalogue, installed
 
@@ -52,9 +52,9 @@ class Target:
     def load(self) -> Any:
         if isinstance(self.source, Script):
             return self.source.load()
-        return (
-            pkgutil.resolve_name(self.source) if isinstance(self.source, str) else pickle.loads(self.source)
-        )
+        if isinstance(self.source, str):
+            return pkgutil.resolve_name(self.source)
+        return pickle.loads(self.source)
 
     def check_unedited(self) -> None:
         """Refuse code that was edited after planning, whose results would be cached as the old code's."""
@@ -71,11 +71,10 @@ class Target:
         _seed_globals()
         if inspect.isclass(loaded) or inspect.isroutine(loaded):
             taken = parameters(loaded)
-            estimator = loaded(
-                **{name: value for name, value in context.items() if name in taken} | dict(params)
-            )
+            supplied = {name: value for name, value in context.items() if name in taken}
+            estimator = loaded(**supplied | dict(params))
             # Some constructors, such as XGBoost's, show their parameters only through `get_params`.
-            return _fill(estimator, context, params)
+            return _fill_unset(estimator, context, params)
         if not hasattr(loaded, "get_params"):
             estimator = copy.deepcopy(loaded)
             vars(estimator).update(params)
@@ -83,7 +82,7 @@ class Target:
         from sklearn.base import clone
 
         estimator = copy.deepcopy(loaded) if keep_state else clone(loaded)
-        return _fill(estimator.set_params(**params), context, params)
+        return _fill_unset(estimator.set_params(**params), context, params)
 
 
 @dataclass(frozen=True)
@@ -96,6 +95,10 @@ class Outline:
     def takes(self, parameter: str) -> bool:
         return parameter in self.defaults
 
+    def accepts(self, parameter: str) -> bool:
+        """By name, or among its `**kwargs`."""
+        return self.takes(parameter) or self.takes("**")
+
 
 class Library:
     """The components that one run can use."""
@@ -105,7 +108,7 @@ class Library:
         self.catalogue = catalogue or installed()
         self.token = single_use()  # in the keys of code that has no source to hash
         self._hash = functools.cache(_current_hash)
-        self._reach = functools.cache(reach)
+        self._follow_imports = functools.cache(follow_imports)
 
     def unpackaged(self, name: str) -> tuple[Any, str | Script]:
         """The class or object that `file.py:Name` or `module:Name` names, and how a worker finds it."""
@@ -132,7 +135,7 @@ class Library:
         libraries: dict[str, str] = {}
         if distribution != OWN_DISTRIBUTION:
             imports = source.other_imports() if isinstance(source, Script) else packages
-            editable, versions = self._reach(frozenset(imports))
+            editable, versions = self._follow_imports(frozenset(imports))
             packages = packages | editable
             libraries = versions | (library_versions(distribution) if distribution else {})
         hashes = {package: self._hash(package) for package in sorted(packages) if not is_known(package)}
@@ -151,16 +154,13 @@ class Library:
         except (TypeError, ValueError):
             return self.target(value).identity
 
-    def outline(self, target: Target) -> Outline:
+    def outline(self, name: str, target: Target) -> Outline:
         """Kept for a plugin's classes, so that the next run need not import them."""
         key = make_key("defaults and methods", target.identity)
         if (outline := self.cache.get(key)) is None:
             # A module that is already loaded may be older than its file.
             fresh = isinstance(target.source, str) and target.source.partition(":")[0] not in sys.modules
-            loaded = target.load()
-            defaults = {name: as_json(value) for name, value in parameters(loaded).items()}
-            optional = ("provenance", "review", "diagnostics")
-            outline = (defaults, frozenset(name for name in optional if hasattr(loaded, name)))
+            outline = blaming(name, lambda: _defaults_and_methods(target.load()))
             if fresh:
                 self.cache[key] = outline
         return Outline(*outline)
@@ -179,7 +179,12 @@ def parameters(loaded: Any) -> dict[str, Any]:
     }
 
 
-def _fill(estimator: Any, context: Mapping[str, Any], given: Params) -> Any:
+def _defaults_and_methods(loaded: Any) -> tuple[dict[str, Any], frozenset[str]]:
+    defaults = {name: as_json(value) for name, value in parameters(loaded).items()}
+    return defaults, frozenset(m for m in ("provenance", "review", "diagnostics") if hasattr(loaded, m))
+
+
+def _fill_unset(estimator: Any, context: Mapping[str, Any], given: Params) -> Any:
     """Give the harness's values to parameters that are still None, and one thread to all, nested ones included."""
     if not hasattr(estimator, "get_params"):
         return estimator

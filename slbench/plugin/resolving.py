@@ -1,6 +1,6 @@
-"""Resolving a spec: a head's for one task, and a representation's into one tree for each candidate."""
+"""Resolving a spec: a representation's into one tree for each candidate, and a head's for one task."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -8,12 +8,62 @@ from typing import Any
 from slbench.cache import make_key
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Head, Params, Representation, Task, within_budget
-from slbench.plugin.loading import HARNESS_PARAMETERS, Library, Outline, Target, as_json, blaming, parameters
-from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, steps
+from slbench.plugin.loading import HARNESS_PARAMETERS, Library, Outline, Target, as_json, parameters
+from slbench.plugin.nodes import Input, Node, Scaled, Stage, Step, walk
 from slbench.plugin.spec import Chain, Concat, Part, Spec, parse
 from slbench.plugin.unpackaged import Undeclared, declare_head, declare_representation
 
 _MAX_DEPTH = 20
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What resolving depends on, beside the spec. `device` gives the device for a frozen or a fitted stage."""
+
+    task: Task
+    reference: str
+    budget: int
+    device: Callable[[bool], str] = lambda frozen: "cpu"
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A representation's candidates: the parameters that tell each apart, and its tree."""
+
+    spec: str
+    labels: list[dict[str, Any]]
+    trees: list[Scaled]
+
+    @property
+    def stages(self) -> list[Stage]:
+        """Of all candidates."""
+        return [node for tree in self.trees for node in walk(tree) if isinstance(node, Stage)]
+
+    @property
+    def supervised(self) -> bool:
+        return any(stage.step.supervised for stage in self.stages)
+
+
+def resolve(given: Any, library: Library, setting: Setting) -> Resolved:
+    """`given` is a spec, a `Representation`, or a transformer."""
+    if isinstance(given, str):
+        spec = parse(given)
+        name, local = str(spec), None
+    else:
+        local = given if isinstance(given, Representation) else declare_representation(given, given)
+        if local.name in library.catalogue.entries["representation"]:
+            raise InputError(f'A plugin has the name "{local.name}". Give yours another.')
+        # An empty name, which no spec can spell, so that it does not stand in for a plugin's of the same name.
+        name, spec = local.name, Part("")
+
+    survey = _Builder(library, setting, local)
+    first = survey.scaled(spec, None)
+    if not survey.sites:
+        return Resolved(name, [{}], [first])
+    last = len(survey.sites) - 1
+    labels = survey.sites[last]
+    trees = [_Builder(library, setting, local, (last, label)).scaled(spec, None) for label in labels]
+    return Resolved(name, [as_json(label) for label in labels], trees)
 
 
 @dataclass(frozen=True)
@@ -47,10 +97,9 @@ class ResolvedHead:
         return self.target.build(self.params | (candidate or {}), task=self.task, device=self.device)
 
 
-def resolve_head(
-    given: Any, library: Library, task: Task, budget: int, device: str = "cpu"
-) -> ResolvedHead | None:
+def resolve_head(given: Any, library: Library, setting: Setting) -> ResolvedHead | None:
     """`given` is a spec, a `Head` or an estimator. None where it does not serve the task."""
+    task, device = setting.task, setting.device(False)
     distribution, fixed = None, {}
     if isinstance(given, str):
         part = parse(given)
@@ -65,14 +114,14 @@ def resolve_head(
     else:
         declared = given if isinstance(given, Head) else declare_head(given, given, {})
         name = declared.name
-    candidates = within_budget(declared.name, declared.candidates, fixed, budget)
+    candidates = within_budget(declared.name, declared.candidates, fixed, setting.budget)
     if declared.target(task) is None:
         return None
     target = library.target(declared.target(task), distribution)
     if fixed:
-        outline = blaming(declared.name, lambda: library.outline(target))
+        outline = library.outline(declared.name, target)
         for parameter in fixed:
-            if not (outline.takes(parameter) or outline.takes("**")):
+            if not outline.accepts(parameter):
                 raise InputError(f"{declared.name}: {unknown('parameter', parameter, outline.defaults)}")
     params = {**declared.params, **fixed}
     values = [
@@ -85,59 +134,13 @@ def resolve_head(
     )
 
 
-@dataclass(frozen=True)
-class Setting:
-    """What resolving depends on, beside the spec. `device` gives the device for a frozen or a fitted stage."""
-
-    task: Task
-    reference: str
-    budget: int
-    device: Callable[[bool], str] = lambda frozen: "cpu"
-
-
-@dataclass(frozen=True)
-class Resolved:
-    """A representation's candidates: the parameters that tell each apart, and its tree."""
-
-    spec: str
-    labels: list[dict[str, Any]]
-    trees: list[Scaled]
-
-    @property
-    def supervised(self) -> bool:
-        return any(step.supervised for tree in self.trees for step in steps(tree))
-
-
-def resolve(given: Any, library: Library, setting: Setting) -> Resolved:
-    """`given` is a spec, a `Representation`, or a transformer."""
-    local: dict[str, Representation] = {}
-    if isinstance(given, str):
-        spec = parse(given)
-    else:
-        declared = given if isinstance(given, Representation) else declare_representation(given, given)
-        if declared.name in library.catalogue.entries["representation"]:
-            raise InputError(f'A plugin has the name "{declared.name}". Give yours another.')
-        # Under a name that no spec can spell, so that it does not stand in for a plugin's of the same name.
-        local[""], spec = declared, Part("")
-    name = local[""].name if local else str(spec)
-
-    survey = _Builder(library, setting, local)
-    first = survey.scaled(spec, None)
-    if not survey.sites:
-        return Resolved(name, [{}], [first])
-    last = len(survey.sites) - 1
-    labels = survey.sites[last]
-    trees = [_Builder(library, setting, local, (last, label)).scaled(spec, None) for label in labels]
-    return Resolved(name, [as_json(label) for label in labels], trees)
-
-
 @dataclass
 class _Builder:
     """Builds one tree. Parts with candidates are *sites*; `pick` says which is searched, at which candidate."""
 
     library: Library
     setting: Setting
-    local: Mapping[str, Representation]
+    local: Representation | None  # what the user passed in place of a spec
     pick: tuple[int, Params] | None = None
     sites: list[list[dict[str, Any]]] = field(default_factory=list)
     depth: int = 0
@@ -163,7 +166,7 @@ class _Builder:
         if declared.choices:
             node: Stage | Scaled = self._choice(declared, part, upstream)
         else:
-            node = self._stage(declared, self._target(declared, distribution), part, upstream)
+            node = self._stage(declared, self.library.target(declared.target, distribution), part, upstream)
         self.depth -= 1
         return node
 
@@ -176,16 +179,16 @@ class _Builder:
         return replace(self, pick=None, sites=[]).scaled(parse(chosen), upstream)
 
     def _stage(self, declared: Representation, target: Target, part: Part, upstream: Node | None) -> Stage:
+        outline = self.library.outline(declared.name, target)
         options = within_budget(declared.name, declared.candidates, part.params, self.setting.budget)
         before = len(self.sites)
         source = self._source(declared, upstream, part.params)
-        settings = {**(options[0] if len(options) == 1 else self._site(options)), **part.params}
+        settings = {**self._site(options), **part.params}
         if settings != part.params:  # the candidate may be meant for a stage under this one
             source = replace(self, sites=self.sites[:before])._source(declared, upstream, settings)
-        outline = self.library.outline(target)
         under = self._taken_under(declared)
         for name in part.params.keys() | {name for option in options for name in option}:
-            if name not in under and not (outline.takes(name) or outline.takes("**")):
+            if name not in under and not outline.accepts(name):
                 known = (outline.defaults.keys() | under) - {*HARNESS_PARAMETERS}
                 raise InputError(f"{declared.name}: {unknown('parameter', name, sorted(known))}")
         own = {name: value for name, value in settings.items() if outline.takes(name) or name not in under}
@@ -194,7 +197,7 @@ class _Builder:
     def _site(self, options: list[dict[str, Any]]) -> Params:
         """The candidate to build here. Sites that are not searched keep their defaults."""
         if len(options) == 1:
-            return {}
+            return options[0]
         self.sites.append(options)
         return self.pick[1] if self.pick and self.pick[0] == len(self.sites) - 1 else {}
 
@@ -224,21 +227,17 @@ class _Builder:
         inner, distribution = self._declaration(under.name)
         if inner.choices or depth > _MAX_DEPTH:
             return set()
-        own = self.library.outline(self._target(inner, distribution)).defaults.keys() - {"**"}
+        outline = self.library.outline(inner.name, self.library.target(inner.target, distribution))
+        own = outline.defaults.keys() - {"**"}
         return (own | self._taken_under(inner, depth + 1)) - under.params.keys()
 
     def _declaration(self, name: str) -> tuple[Representation, str | None]:
-        if name in self.local:
-            return self.local[name], None
+        if self.local and not name:
+            return self.local, None
         if ":" in name:
             return declare_representation(*self.library.unpackaged(name), name.rpartition(":")[2]), None
         entry = self.library.catalogue.find("representation", name)
         return entry.component, entry.plugin.distribution
-
-    def _target(self, declared: Representation, distribution: str | None) -> Target:
-        target = self.library.target(declared.target, distribution)
-        blaming(declared.name, lambda: self.library.outline(target))
-        return target
 
     def _step(self, declared: Representation, target: Target, outline: Outline, params: Params) -> Step:
         defaults = {k: v for k, v in outline.defaults.items() if k not in (*HARNESS_PARAMETERS, "**")}
@@ -254,7 +253,7 @@ class _Builder:
             supervised=declared.supervised,
             scale=declared.scale,
             methods=outline.methods,
-            width=declared.width and _as_set(declared.width, params),
+            width=declared.width and _bind_params(declared.width, params),
             cost=declared.cost,
         )
         provenance = step.find_provenance()
@@ -266,10 +265,7 @@ class _Builder:
         )
 
 
-def _as_set(width: Callable[..., int], params: Params) -> Callable[[int], int]:
-    """With the parameters that it names. A value of another type is left for the component to refuse."""
-    named = parameters(width).items()
-    return partial(
-        width,
-        **{k: params[k] for k, usual in named if usual is not None and type(params.get(k)) is type(usual)},
-    )
+def _bind_params(width: Callable[..., int], params: Params) -> Callable[[int], int]:
+    """`width`, given the parameters that it names. A value of another type is left for the component to refuse."""
+    defaults = {name: value for name, value in parameters(width).items() if value is not None}
+    return partial(width, **{k: params[k] for k in defaults if type(params.get(k)) is type(defaults[k])})

@@ -27,32 +27,60 @@ _ATTRIBUTES: dict[str, Any] = {
 }
 
 
-def class_of(loaded: Any) -> type:
-    return loaded if inspect.isclass(loaded) else type(loaded)
+class Undeclared(Head):
+    """A head that counts as nonlinear only because nothing says which it is."""
 
 
-def input_of(transformer: Any) -> str:
-    first = transformer.steps[0][1] if isinstance(getattr(transformer, "steps", None), list) else transformer
-    return next((_INPUT_OF[known] for known in _lineage(first) & _INPUT_OF.keys()), "reference")
+def is_head(loaded: Any) -> bool:
+    """A few estimators both transform and predict. They are representations, unless they say `linear`."""
+    return hasattr(loaded, "predict") and (hasattr(loaded, "linear") or not hasattr(loaded, "transform"))
 
 
-def needs_labels(transformer: Any) -> bool:
-    return any(map(_has_target, (transformer, *_inside(transformer))))
+def declare_representation(loaded: Any, target: Any, name: str | None = None) -> Representation:
+    """`loaded` is a class or an object, and `target` is how workers find it."""
+    kind = _class_of(loaded)
+    if not hasattr(loaded, "transform"):
+        raise InputError(f"{name or kind.__name__} has no transform method, so it is not a representation.")
+    supervised = any(map(_needs_labels, (loaded, *_nested_estimators(loaded))))
+    inferred: dict[str, Any] = {"on": _input_of(loaded), "supervised": supervised}
+    stated = {
+        key: getattr(kind, key) for key, of in _ATTRIBUTES.items() if isinstance(getattr(kind, key, None), of)
+    }
+    return Representation(name or kind.__name__, target, **inferred | stated)
+
+
+def declare_head(loaded: Any, target: Any, params: Params) -> Head:
+    kind = _class_of(loaded)
+    if not (hasattr(loaded, "fit") and hasattr(loaded, "predict")):
+        raise InputError(f"{kind.__name__} has no fit and predict methods, so it is not a head.")
+    estimator = blaming(kind.__name__, lambda: loaded(**params) if inspect.isclass(loaded) else loaded)
+    tagged = hasattr(kind, "__sklearn_tags__")
+    role = blaming(kind.__name__, lambda: estimator.__sklearn_tags__().estimator_type) if tagged else None
+    assumed = Undeclared(
+        kind.__name__,
+        linear=False,
+        classifier=None if role == "regressor" else target,
+        regressor=None if role == "classifier" else target,
+        candidates=getattr(kind, "candidates", ()),
+    )
+    tried = [{**candidate, **params} for candidate in settings(assumed.candidates)]
+    linear = blaming(kind.__name__, lambda: is_linear(estimator, tried))
+    return assumed if linear is None else Head(**vars(assumed) | {"linear": linear})
 
 
 def is_linear(estimator: Any, tried: Sequence[Params] = ({},)) -> bool | None:
     """Whether it is linear with each of these settings. None where it does not say, and its class does not tell."""
     if isinstance(stated := getattr(estimator, "linear", None), bool):
         return stated
-    sides = {_is_linear_as_set(_with(estimator, setting)) for setting in tried}
+    sides = {_is_linear_as_set(_with_setting(estimator, setting)) for setting in tried}
     if False in sides:
         return False
     return None if None in sides else True
 
 
-def _with(estimator: Any, setting: Params) -> Any:
+def _with_setting(estimator: Any, setting: Params) -> Any:
     """A copy with this setting. Parameters that it does not list are for its constructor, or are refused later."""
-    listed = estimator.get_params() if setting and "BaseEstimator" in _lineage(estimator) else {}
+    listed = estimator.get_params() if setting and "BaseEstimator" in _sklearn_bases(estimator) else {}
     known = {name: value for name, value in setting.items() if name.partition("__")[0] in listed}
     return copy.deepcopy(estimator).set_params(**copy.deepcopy(known)) if known else estimator
 
@@ -62,21 +90,21 @@ def _is_linear_as_set(estimator: Any) -> bool | None:
         return True
     if not _predicts_by_library(estimator):
         return None
-    lineage = _lineage(estimator)
-    if "Pipeline" in lineage:
+    bases = _sklearn_bases(estimator)
+    if "Pipeline" in bases:
         *maps, last = (step for _, step in estimator.steps if step not in (None, "passthrough"))
         side = is_linear(last)
-        if side and not all(_lineage(step) & _AFFINE_MAPS for step in maps):
+        if side and not all(_sklearn_bases(step) & _AFFINE_MAPS for step in maps):
             return None  # a linear model after a step that may be nonlinear
         return side
-    if "BaseSearchCV" in lineage:
+    if "BaseSearchCV" in bases:
         return is_linear(estimator.estimator, _searched(estimator))
-    if lineage & _WRAPPERS:
-        inner = estimator.regressor if "TransformedTargetRegressor" in lineage else estimator.estimator
+    if bases & _WRAPPERS:
+        inner = estimator.regressor if "TransformedTargetRegressor" in bases else estimator.estimator
         return inner is None or is_linear(inner)
-    if lineage & _LINEAR_MODELS:
+    if bases & _LINEAR_MODELS:
         return True
-    members = [member for member in _inside(estimator) if hasattr(member, "predict")]
+    members = [member for member in _nested_estimators(estimator) if hasattr(member, "predict")]
     return None if members and all(map(is_linear, members)) else False  # such as a vote of linear models
 
 
@@ -100,63 +128,32 @@ def _searched(search: Any) -> list[dict[str, Any]]:
     ]
 
 
-def _lineage(loaded: Any) -> set[str]:
+def _sklearn_bases(loaded: Any) -> set[str]:
     """The names of its scikit-learn base classes."""
-    return {base.__name__ for base in class_of(loaded).__mro__ if base.__module__.startswith("sklearn.")}
+    return {base.__name__ for base in _class_of(loaded).__mro__ if base.__module__.startswith("sklearn.")}
 
 
-def _inside(loaded: Any) -> Iterator[Any]:
+def _nested_estimators(loaded: Any) -> Iterator[Any]:
     if not inspect.isclass(loaded) and hasattr(loaded, "get_params"):
         yield from (value for value in loaded.get_params().values() if hasattr(value, "fit"))
 
 
-def _has_target(member: Any) -> bool:
-    lineage = _lineage(member)
-    if lineage & {"_BaseFilter", "ClassifierMixin", "RegressorMixin", "SelectFromModel"}:
+def _input_of(transformer: Any) -> str:
+    first = transformer.steps[0][1] if isinstance(getattr(transformer, "steps", None), list) else transformer
+    return next((_INPUT_OF[known] for known in _sklearn_bases(first) & _INPUT_OF.keys()), "reference")
+
+
+def _class_of(loaded: Any) -> type:
+    return loaded if inspect.isclass(loaded) else type(loaded)
+
+
+def _needs_labels(member: Any) -> bool:
+    bases = _sklearn_bases(member)
+    if bases & {"_BaseFilter", "ClassifierMixin", "RegressorMixin", "SelectFromModel"}:
         return True
-    tagged = "BaseEstimator" in lineage and not inspect.isclass(member)
+    tagged = "BaseEstimator" in bases and not inspect.isclass(member)
     if tagged and member.__sklearn_tags__().target_tags.required:
         return True
     target = inspect.signature(member.fit).parameters.get("y") if hasattr(member, "fit") else None
     # Only scikit-learn's own are judged by their signatures: `def fit(self, X, y)` is a common habit.
     return target is not None and target.default is target.empty and member.__module__.startswith("sklearn.")
-
-
-class Undeclared(Head):
-    """A head that counts as nonlinear only because nothing says which it is."""
-
-
-def is_head(loaded: Any) -> bool:
-    """A few estimators both transform and predict. They are representations, unless they say `linear`."""
-    return hasattr(loaded, "predict") and (hasattr(loaded, "linear") or not hasattr(loaded, "transform"))
-
-
-def declare_representation(loaded: Any, target: Any, name: str | None = None) -> Representation:
-    """`loaded` is a class or an object, and `target` is how workers find it."""
-    kind = class_of(loaded)
-    if not hasattr(loaded, "transform"):
-        raise InputError(f"{name or kind.__name__} has no transform method, so it is not a representation.")
-    inferred: dict[str, Any] = {"on": input_of(loaded), "supervised": needs_labels(loaded)}
-    stated = {
-        key: getattr(kind, key) for key, of in _ATTRIBUTES.items() if isinstance(getattr(kind, key, None), of)
-    }
-    return Representation(name or kind.__name__, target, **inferred | stated)
-
-
-def declare_head(loaded: Any, target: Any, params: Params) -> Head:
-    kind = class_of(loaded)
-    if not (hasattr(loaded, "fit") and hasattr(loaded, "predict")):
-        raise InputError(f"{kind.__name__} has no fit and predict methods, so it is not a head.")
-    estimator = blaming(kind.__name__, lambda: loaded(**params) if inspect.isclass(loaded) else loaded)
-    tagged = hasattr(kind, "__sklearn_tags__")
-    role = blaming(kind.__name__, lambda: estimator.__sklearn_tags__().estimator_type) if tagged else None
-    assumed = Undeclared(
-        kind.__name__,
-        linear=False,
-        classifier=None if role == "regressor" else target,
-        regressor=None if role == "classifier" else target,
-        candidates=getattr(kind, "candidates", ()),
-    )
-    tried = [{**candidate, **params} for candidate in settings(assumed.candidates)]
-    linear = blaming(kind.__name__, lambda: is_linear(estimator, tried))
-    return assumed if linear is None else Head(**vars(assumed) | {"linear": linear})

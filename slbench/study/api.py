@@ -19,7 +19,7 @@ from slbench.errors import InputError, unknown
 from slbench.files import home
 from slbench.registry import Suite, find_suite
 from slbench.report.output import note
-from slbench.study.options import Options, listed
+from slbench.study.options import Options, as_list
 from slbench.study.report import Report
 from slbench.study.study import Study
 
@@ -44,11 +44,11 @@ def run(representations: Any = None, data: Any = None, *, progress: bool = True,
         raise InputError(
             'Name the data too, as in slbench.run("raw", "starter") or slbench.run(data=(X, y)).'
         )
-    study = Study([] if representations is None else listed(representations), data, Options.of(**options))
-    return kept(study.run(note if progress else None))
+    study = Study([] if representations is None else as_list(representations), data, Options.of(**options))
+    return save_runs(study.run(note if progress else None))
 
 
-def kept(report: Report) -> Report:
+def save_runs(report: Report) -> Report:
     """Store a report's bundles, for `slbench show` and `slbench sql`."""
     for bundle in report.bundles:
         save_run(bundle)
@@ -81,10 +81,8 @@ def submit(
     """
     for name in options.keys() - {*_OPTIONS}:
         raise unknown("option for a submission", name, _OPTIONS)
-    if not all(
-        isinstance(given, str)
-        for given in (*listed(representations), *listed(options.get("with_heads") or []))
-    ):
+    components = [*as_list(representations), *as_list(options.get("with_heads") or [])]
+    if not all(isinstance(given, str) for given in components):
         raise InputError(
             "A submission must be replayable, so it takes specs and not objects. See slbench new."
         )
@@ -94,22 +92,20 @@ def submit(
     for name, text in statements.items():
         if len(text or "") > _LONGEST[name]:
             raise InputError(f"--{name.replace('_', '-')} may have {_LONGEST[name]:,} characters at most.")
-    study = Study(listed(representations), found, Options.of(**options), board=place)
+    study = Study(as_list(representations), found, Options.of(**options), board=place)
     for cell in study.cells:
         check_submittable(place, found, cell.representation.spec, replace)
-    report = kept(study.run(note if progress else None, advise=False))
+    report = save_runs(study.run(note if progress else None, advise=False))
     for bundle in report.bundles:
         if bundle.manifest.status == "complete":
-            report.submissions.append(
-                add_submission(place, _signed(bundle, found, statements), replace, found)
-            )
+            signed = _signed(bundle, found, statements)
+            report.submissions.append(add_submission(place, signed, replace, found))
     return report
 
 
 def _signed(bundle: Bundle, suite: Suite, statements: dict[str, Any]) -> Bundle:
-    training = (statements.get("encoder_training") or "").strip() or (
-        NOT_STATED if encoders(bundle.manifest) else None
-    )
+    unstated = NOT_STATED if encoders(bundle.manifest) else None
+    training = (statements["encoder_training"] or "").strip() or unstated
     update = {**statements, "suite": suite.label, "encoder_training": training}
     return replace(bundle, manifest=bundle.manifest.model_copy(update=update))
 
@@ -130,9 +126,8 @@ def _default_author() -> str:
 def run_again(submitted: Manifest, suite: Suite) -> Manifest:
     """Nothing comes from the cache, and each dataset is read by the version of the rules that it was read by then."""
     readings = {cell.dataset: cell.reading for cell in submitted.cells}
-    suite = replace(
-        suite, datasets=[replace(member, reading=readings[member.name]) for member in suite.datasets]
-    )
+    members = [replace(member, reading=readings[member.name]) for member in suite.datasets]
+    suite = replace(suite, datasets=members)
     home().mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="rerun-", dir=home(), ignore_cleanup_errors=True) as scratch:
         options = Options.of(with_heads=extra_heads(submitted))

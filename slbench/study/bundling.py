@@ -28,7 +28,7 @@ def make_bundle(runs: Sequence[CellRun], source: Source, options: Options) -> Bu
     """One representation's cells."""
     scored = [score_run(run, source.rules) for run in runs]
     resolved = [run.plan.representation for run in runs]
-    used = [step for representation in resolved for tree in representation.trees for step in steps(tree)]
+    used = [stage.step for representation in resolved for stage in representation.stages]
     packages = {"slbench": version("slbench"), **library_versions()}
     for target in [step.target for step in used] + [head.target for run in runs for head in run.plan.heads]:
         packages |= dict(target.packages)
@@ -57,7 +57,7 @@ def score_run(run: CellRun, rules: Rules) -> tuple[Cell, Predictions]:
         heads={name: _compact(result.predicted, data.y) for name, result in finished.items()},
         scores={name: result.scores for name, result in finished.items() if result.scores is not None},
     )
-    unscored = {head.name: _head_result(head, run, head.name in plan.extras) for head in plan.heads}
+    unscored = {head.name: _head_result(head, run) for head in plan.heads}
     heads, summary, _ = score_cell(predictions, unscored, problem.metric, rules)
     first = next(iter(finished.values()), None)
     feature_seconds = run.search.feature_seconds | (first.tuned.feature_seconds if first else {})
@@ -87,18 +87,18 @@ def score_run(run: CellRun, rules: Rules) -> tuple[Cell, Predictions]:
     return cell, predictions
 
 
-def _head_result(head: ResolvedHead, run: CellRun, extra: bool) -> HeadResult:
+def _head_result(head: ResolvedHead, run: CellRun) -> HeadResult:
     described: dict[str, Any] = {
         "kind": "linear" if head.linear else "nonlinear",
-        "extra": extra,
+        "extra": head.name in run.plan.extras,
         "code": head.target.code,
     }
     result = run.heads.get(head.name)
     if isinstance(result, HeadRun):
         seconds = round(sum(result.tuned.fit_seconds.values()), 3)
         return HeadResult(**described, search=_search(head.labels, result.tuned), seconds=seconds)
-    own_fault = result is not None and result.blame == "head"
-    return HeadResult(**described, error=result.message if result and own_fault else "had no features")
+    error = result.message if result and result.blame == "head" else "had no features"
+    return HeadResult(**described, error=error)
 
 
 def _search(labels: list[dict[str, Any]], tuned: Tuned) -> Search:

@@ -60,15 +60,15 @@ class Options:
         return cls(Roles.of(**values[Roles]), Scoring(**values[Scoring]), Compute(**values[Compute]))
 
 
-def listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | pd.Index) else [value]
 
 
 def _tidy(name: str, value: Any) -> Any:
     if name in (*installed().input_kinds, "group", "drop", "as_is", "target", "time"):
-        if not all(map(pd.api.types.is_scalar, listed(value))):
+        if not all(map(pd.api.types.is_scalar, as_list(value))):
             raise InputError(f"{name}= takes the names of columns. Put the values in a column of the table.")
-        return value if name in ("target", "time") else listed(value)
+        return value if name in ("target", "time") else as_list(value)
     if name in _NUMBERS and not isinstance(value, _NUMBERS[name]):
         wanted = "a whole number" if _NUMBERS[name] is Integral else "a number"
         raise InputError(f"{name}= is {value!r}; it must be {wanted}.")
@@ -77,5 +77,5 @@ def _tidy(name: str, value: Any) -> Any:
     if name == "no_header" and value not in (True, False):
         raise InputError(f"no_header= is {value!r}; it must be True or False.")
     if name in ("heads", "with_heads"):
-        return [h for item in listed(value) for h in (split_list(item) if isinstance(item, str) else [item])]
+        return [h for item in as_list(value) for h in (split_list(item) if isinstance(item, str) else [item])]
     return value

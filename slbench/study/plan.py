@@ -1,6 +1,6 @@
 """Turning representations, data and options into cells for the engine, with remarks on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slbench.cache import make_key
+from slbench.data.dataset import Data
 from slbench.data.folds import assign_folds
 from slbench.data.leakage import explained, find_groups
 from slbench.data.summary import wrapped
@@ -17,9 +18,9 @@ from slbench.engine.plan import CellPlan, Problem
 from slbench.engine.staging import Staging, source_rows
 from slbench.errors import InputError
 from slbench.plugin.loading import Library, blaming
-from slbench.plugin.nodes import Input, Stage, Step, steps, walk
+from slbench.plugin.nodes import Input, Step
 from slbench.plugin.resolving import Resolved, ResolvedHead, Setting, resolve, resolve_head
-from slbench.study.options import Options
+from slbench.study.options import Options, Scoring
 from slbench.study.sources import Source
 from slbench.wording import counted
 
@@ -31,21 +32,20 @@ def plan_cells(
     representations: Sequence[Any], source: Source, options: Options, library: Library
 ) -> list[CellPlan]:
     """Dataset by dataset, a cell for each representation. With none given, the reference."""
-    cells = []
+    cells, protocol = [], source.protocol
     for problem in source.problems:
-        protocol = source.protocol
         setting = Setting(problem.data.task, problem.reference, protocol.budget, options.compute.device_for)
         resolved = _distinct(
             [resolve(given, library, setting) for given in representations or [problem.reference]]
         )
         if source.suite is None:  # a suite's folds are the same for every entry
-            problem = with_duplicates_joined(problem, resolved)
-        data = problem.data
-        heads, extras = _heads(problem, source, options, library)
-        kind = {0: "regression", 2: "binary"}.get(len(data.classes), "multiclass")
-        selector = _head(protocol.selector[kind], problem, source, options, library)
+            problem = _with_duplicates_joined(problem, resolved)
+        resolver = partial(resolve_head, library=library, setting=setting)
+        heads, extras = _heads(problem.data, source, options.scoring, resolver)
+        kind = {0: "regression", 2: "binary"}.get(len(problem.data.classes), "multiclass")
+        selector = resolver(protocol.selector[kind])
         assert selector is not None
-        staging = Staging(data, library.cache)
+        staging = Staging(problem.data, library.cache)
         fewer = _fewer_labels(problem) if options.scoring.curve else []
         for representation in resolved:
             plan = CellPlan(problem, staging, representation, heads, selector, extras)
@@ -55,53 +55,41 @@ def plan_cells(
 
 def _distinct(resolved: list[Resolved]) -> list[Resolved]:
     """The same thing given twice is run once. Different objects of one class are numbered."""
+    unique: dict[tuple[Any, ...], Resolved] = {}
+    for each in resolved:
+        unique.setdefault((each.spec, *((s.step.identity, s.step.scale) for s in each.stages)), each)
     kept: dict[str, Resolved] = {}
-    for representation in resolved:
-        if not any(
-            representation.spec == other.spec and _same(representation, other) for other in kept.values()
-        ):
-            name = (
-                representation.spec
-                if representation.spec not in kept
-                else f"{representation.spec}-{len(kept) + 1}"
-            )
-            kept[name] = representation
-    return [replace(representation, spec=name) for name, representation in kept.items()]
-
-
-def _same(one: Resolved, other: Resolved) -> bool:
-    a, b = ([(step.identity, step.scale) for tree in r.trees for step in steps(tree)] for r in (one, other))
-    return a == b
+    for each in unique.values():
+        name = f"{each.spec}-{len(kept) + 1}" if each.spec in kept else each.spec
+        kept[name] = replace(each, spec=name)
+    return list(kept.values())
 
 
 def _heads(
-    problem: Problem, source: Source, options: Options, library: Library
+    data: Data, source: Source, scoring: Scoring, resolver: Callable[[Any], ResolvedHead | None]
 ) -> tuple[list[ResolvedHead], frozenset[str]]:
-    """Linear heads first. One that does not serve the task is left out, unless that leaves the user's wish unmet."""
-    scoring, task = options.scoring, problem.data.task
-    heads: dict[str, ResolvedHead] = {}
-    extras = set()
-    for extra, wanted in ((False, scoring.heads or source.protocol.heads(task)), (True, scoring.with_heads)):
-        resolved = [head for given in wanted if (head := _head(given, problem, source, options, library))]
-        least = 1 if not extra else 0 if source.suite else len(wanted)
-        if len(resolved) < least:
-            raise InputError(
-                f"{problem.data.name} is a {task} task, which a head that you named does not serve."
-            )
-        for head in resolved:
-            if head.name in heads and heads[head.name].identity != head.identity:
-                head = replace(head, name=f"{head.name}-{len(heads) + 1}")
-            if head.name not in heads:
-                heads[head.name] = head
-                extras |= {head.name} if extra else set()
-    return sorted(heads.values(), key=lambda head: (head.name in extras, not head.linear)), frozenset(extras)
+    """The heads, linear ones first and extra ones last, and the names of the extra ones.
+
+    One that does not serve the task is left out. That is an error if none is left to compare, or if it is an
+    extra one and there is no other dataset for it to serve.
+    """
+    compared = list(filter(None, map(resolver, scoring.heads or source.protocol.heads(data.task))))
+    extra = list(filter(None, map(resolver, scoring.with_heads)))
+    if not compared or (source.suite is None and len(extra) < len(scoring.with_heads)):
+        raise InputError(f"{data.name} is a {data.task} task, which a head that you named does not serve.")
+    heads = _by_name([*compared, *extra])
+    extras = frozenset(heads.keys() - _by_name(compared).keys())
+    return sorted(heads.values(), key=lambda head: (head.name in extras, not head.linear)), extras
 
 
-def _head(
-    given: Any, problem: Problem, source: Source, options: Options, library: Library
-) -> ResolvedHead | None:
-    device = options.compute.device_for(frozen=False)
-    return resolve_head(given, library, problem.data.task, source.protocol.budget, device)
+def _by_name(heads: list[ResolvedHead]) -> dict[str, ResolvedHead]:
+    """A head that is given twice is run once. Different heads of one name are numbered."""
+    kept: dict[str, ResolvedHead] = {}
+    for head in heads:
+        if head.name in kept and kept[head.name].identity != head.identity:
+            head = replace(head, name=f"{head.name}-{len(kept) + 1}")
+        kept.setdefault(head.name, head)
+    return kept
 
 
 def _fewer_labels(problem: Problem) -> list[Problem]:
@@ -122,7 +110,7 @@ def _fewer_labels(problem: Problem) -> list[Problem]:
     return smaller
 
 
-def with_duplicates_joined(problem: Problem, representations: Sequence[Resolved]) -> Problem:
+def _with_duplicates_joined(problem: Problem, representations: Sequence[Resolved]) -> Problem:
     """The problem, with rows that have one vector in one fold: they are most likely one text, given twice.
 
     In a user's table, so are rows that the vectors show to belong together.
@@ -131,11 +119,10 @@ def with_duplicates_joined(problem: Problem, representations: Sequence[Resolved]
     if data.time is not None:
         return problem
     units, notes = splits.units, list[str]()
-    for step in _readers(representations):
+    for step in _vector_steps(representations):
         vectors = np.asarray(blaming(step.name, partial(step.build().transform, source_rows(data))))
-        alone = replace(
-            data, frame=data.frame[[]], inputs={}, vectors=pd.DataFrame({"vector": list(vectors)})
-        )
+        column = pd.DataFrame({"vector": list(vectors)})
+        alone = replace(data, frame=data.frame[[]], inputs={}, vectors=column)
         before, units = units, join(units, duplicate_sets(alone))
         if repeats := int(before.max() - units.max()):
             notes.append(f"{repeats:,} rows repeat another row's vector; copies stay in one fold.")
@@ -152,7 +139,7 @@ def check_savable(problem: Problem, representation: Resolved) -> None:
     """A saved model has only the new rows' own columns."""
     row = source_rows(problem.data).iloc[:1]
     row.attrs = {"rows": 0}
-    for step in _readers([representation]):
+    for step in _vector_steps([representation]):
         try:
             step.build().transform(row)
         except InputError:
@@ -162,23 +149,22 @@ def check_savable(problem: Problem, representation: Resolved) -> None:
             ) from None
 
 
-def _readers(representations: Sequence[Resolved]) -> Iterator[Step]:
-    nodes = (node for resolved in representations for tree in resolved.trees for node in walk(tree))
-    stages = (node for node in nodes if isinstance(node, Stage) and node.source == Input("source"))
-    yield from {stage.step.identity: stage.step for stage in stages if stage.step.frozen}.values()
+def _vector_steps(representations: Sequence[Resolved]) -> list[Step]:
+    """The frozen stages that give precomputed vectors, each once."""
+    steps = (s.step for each in representations for s in each.stages if s.source == Input("source"))
+    return list({step.identity: step for step in steps if step.frozen}.values())
 
 
-def remarks(cells: Sequence[CellPlan], library: Library, table_spec: str) -> list[str]:
+def remarks(cells: Sequence[CellPlan], table_spec: str) -> list[str]:
     """What the stages that read one dataset have to say about it, and which of its inputs none reads."""
     lines, read = [], set()
     for cell in cells:
-        staging = cell.staging
         lines += [remark for head in cell.heads for remark in head.remarks]
-        for node in (node for tree in cell.representation.trees for node in walk(tree)):
-            if isinstance(node, Stage) and isinstance(node.source, Input):
-                read.add(node.source.kind)
-                if "review" in node.step.methods:
-                    lines += _review(node, node.source, staging, library)
+        for stage in cell.representation.stages:
+            if isinstance(stage.source, Input):
+                read.add(stage.source.kind)
+                if "review" in stage.step.methods:
+                    lines += _review(stage.step, stage.source, cell.staging)
     data = cells[0].problem.data
     if read and read <= set(data.inputs) and (unread := len(data.frame.columns)):
         spec = cells[0].representation.spec
@@ -188,10 +174,10 @@ def remarks(cells: Sequence[CellPlan], library: Library, table_spec: str) -> lis
     return list(dict.fromkeys(lines))
 
 
-def _review(stage: Stage, source: Input, staging: Staging, library: Library) -> list[str]:
-    stored = staging.lower(source, stage.step.name)
-    key = make_key("review", stage.step.identity, stored.chunks, stored.places)
-    if (lines := library.cache.get(key)) is None:
-        said = blaming(stage.step.name, lambda: list(stage.step.build().review(staging.rows_of(source))))
-        lines = library.cache[key] = list(map(str, said))
+def _review(step: Step, source: Input, staging: Staging) -> list[str]:
+    stored = staging.lower(source, step.name)
+    key = make_key("review", step.identity, stored.chunks, stored.places)
+    if (lines := staging.cache.get(key)) is None:
+        said = blaming(step.name, lambda: list(step.build().review(staging.rows_of(source))))
+        lines = staging.cache[key] = list(map(str, said))
     return lines

@@ -33,7 +33,7 @@ class Report:
     Attributes:
         answers: For each dataset: its `results`, their paired `differences`, and the `best` and `cheapest` pick.
         bundles: One for each representation.
-        notes: The look at the data.
+        notes: The data summary, and the components' remarks.
         submissions: The folders that `submit` wrote.
     """
 

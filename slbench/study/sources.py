@@ -30,7 +30,6 @@ from slbench.tables import READING
 from slbench.tables.read import from_arrays, read_table
 
 _NAMES_SHOWN = 3
-_Size = tuple[int | None, int]  # the most rows, and the folds
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,16 @@ class Source:
     rules: Rules
     suite: Suite | None = None
     notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class _Design:
+    """What makes a dataset a problem. `cap` is the most rows. Without a `metric`, it is the dataset's own."""
+
+    cap: int | None
+    folds: int
+    metric: str | None
+    reference: str
 
 
 def open_source(on: Any, options: Options, board: Board | None = None) -> Source:
@@ -56,28 +65,26 @@ def open_source(on: Any, options: Options, board: Board | None = None) -> Source
         data = _load(on, options.roles, cap)
         references = (protocol.reference.get(i.kind.option, i.kind.reference) for i in data.inputs.values())
         reference = next(references, protocol.reference["table"])
-        return Source(
-            [_problem(data, (cap, rules.folds), options.scoring.metric, reference)], protocol, rules
-        )
+        design = _Design(cap, rules.folds, options.scoring.metric, reference)
+        return Source([_problem(data, design)], protocol, rules)
     _refuse_roles(options.roles, suite.name)
     # Pins and entries describe the rows and folds under the suite's own protocol, whatever this run's is.
-    own, entries = find_protocol(suite.protocol), stored_cells(suite, board)
-    size, own_size = (cap, rules.folds), (suite.cap(own), own.rules.folds)
+    own, entries = find_protocol(suite.protocol), _stored_cells(suite, board)
     problems, outdated = [], []
     for member in suite.datasets:
-        metric = options.scoring.metric or member.metric
-        read = partial(_read_member, member, suite, own_size, metric)
-        problem, is_outdated = as_stored(read, member, entries)
-        if size == own_size:
+        design = _Design(cap, rules.folds, options.scoring.metric or member.metric, suite.reference)
+        pinned = replace(design, cap=suite.cap(own), folds=own.rules.folds)
+        problem, is_outdated = _as_stored(partial(_read_member, member, suite, pinned), member, entries)
+        if design == pinned:
             _check_pins(problem, member, suite)
-        elif problem.whole.infers_groups:  # among the rows under the cap
-            problem = _read_member(member, suite, size, metric, problem.whole.reading)
+        elif problem.whole.infers_groups:  # they are found among the rows under the cap, so read it again
+            problem = _read_member(member, suite, design, problem.whole.reading)
         else:
-            problem = _problem(problem.whole, size, metric, suite.reference)
+            problem = _problem(problem.whole, design)
         problems.append(problem)
         if is_outdated:
             outdated.append(member)
-    return Source(problems, protocol, rules, suite, [outdated_note(suite, outdated)] if outdated else [])
+    return Source(problems, protocol, rules, suite, [_outdated_note(suite, outdated)] if outdated else [])
 
 
 def _named_suite(on: Any) -> Suite | None:
@@ -88,8 +95,8 @@ def _named_suite(on: Any) -> Suite | None:
     return find_suite(name) if known or name.endswith(".toml") else None
 
 
-def _problem(data: Data, size: _Size, metric: str | None, reference: str) -> Problem:
-    metric = metric or data.metric
+def _problem(data: Data, design: _Design) -> Problem:
+    metric = design.metric or data.metric
     if metric not in METRICS:
         raise unknown("metric", metric, METRICS)
     if METRICS[metric].task != data.task:
@@ -97,21 +104,22 @@ def _problem(data: Data, size: _Size, metric: str | None, reference: str) -> Pro
         raise InputError(
             f"{data.name} is a {data.task} task, so the metric can't be {metric}. Use {fitting}; or set --task."
         )
-    return Problem(data, assign_folds(data, *size), metric, reference)
+    return Problem(data, assign_folds(data, design.cap, design.folds), metric, design.reference)
 
 
 def _load(on: Any, roles: Roles, cap: int | None) -> Data:
-    if (roles.encoding or roles.no_header) and not isinstance(on, str | os.PathLike):
-        raise InputError(
-            "encoding= and no_header= say how a file is written. Pass its path, or leave them out."
-        )
-    if isinstance(on, tuple | list) and len(on) == 2:
-        table, roles = from_arrays(on[0], on[1], roles)
-        return prepare(table, roles, "data", cap=cap)
-    if isinstance(on, pd.DataFrame):
-        return prepare(on, roles, "data", cap=cap)
     if not isinstance(on, str | os.PathLike):
-        raise InputError(f"The data is a {type(on).__name__}. Pass a name, a path, a data frame or (X, y).")
+        if roles.encoding or roles.no_header:
+            raise InputError(
+                "encoding= and no_header= say how a file is written. Pass its path, or leave them out."
+            )
+        if isinstance(on, tuple | list) and len(on) == 2:
+            on, roles = from_arrays(on[0], on[1], roles)
+        elif not isinstance(on, pd.DataFrame):
+            raise InputError(
+                f"The data is a {type(on).__name__}. Pass a name, a path, a data frame or (X, y)."
+            )
+        return prepare(on, roles, "data", cap=cap)
     path, name = Path(on).expanduser(), os.fspath(on)
     if isinstance(on, str) and not (path.suffix or os.path.isfile(path) or len(path.parts) > 1):  # noqa: PTH113
         data = _load_named(name, cap)
@@ -132,20 +140,16 @@ def _load_named(name: str, cap: int | None, version: int = READING) -> Data:
     if family not in names and not any(plugin.problems for plugin in catalogue.plugins):
         raise unknown("dataset, suite or file", name, names)
     dataset = catalogue.find("dataset", family).component
-    if dataset.family != bool(colon):
-        raise InputError(
-            f'Write "{family}:ID".' if dataset.family else f'"{family}" takes nothing after a colon.'
-        )
-    return replace(load_pinned(dataset, argument or None, version=version, cap=cap), name=name)
+    return replace(load_pinned(dataset, argument if colon else None, version=version, cap=cap), name=name)
 
 
-def _read_member(member: Member, suite: Suite, size: _Size, metric: str | None, version: int) -> Problem:
+def _read_member(member: Member, suite: Suite, design: _Design, version: int) -> Problem:
     if not 1 <= version <= READING:
         raise InputError(
             f"{member.name} needs version {version} of the reading, and this slbench has 1 to {READING}. "
             "Upgrade slbench, or correct the number."
         )
-    return _problem(_load_member(member, suite, size[0], version), size, metric, suite.reference)
+    return _problem(_load_member(member, suite, design.cap, version), design)
 
 
 def _load_member(member: Member, suite: Suite, cap: int | None, version: int) -> Data:
@@ -173,7 +177,7 @@ def _refuse_roles(roles: Roles, name: str) -> None:
         )
 
 
-def stored_cells(suite: Suite, board: Board | None) -> list[Cell]:
+def _stored_cells(suite: Suite, board: Board | None) -> list[Cell]:
     """Those of the suite's entries on `board`, or else on the board that holds its file, or the default one."""
     if suite.path.is_relative_to(REGISTRY):  # its pins say it all
         return []
@@ -190,7 +194,7 @@ def stored_cells(suite: Suite, board: Board | None) -> list[Cell]:
     return []
 
 
-def as_stored(read: Callable[[int], Problem], member: Member, cells: Sequence[Cell]) -> tuple[Problem, bool]:
+def _as_stored(read: Callable[[int], Problem], member: Member, cells: Sequence[Cell]) -> tuple[Problem, bool]:
     """The dataset by the newest version that gives what is stored for it, and whether today's gives another.
 
     Entries count before pins, since they record their version: fingerprints alone can't tell a column of
@@ -219,7 +223,9 @@ def as_stored(read: Callable[[int], Problem], member: Member, cells: Sequence[Ce
     for version in range(READING - 1, 0, -1):
         with suppress(InputError):
             if is_stored(version, older := read(version)):
-                if isinstance(today, InputError) or _conditions(today) != _conditions(older):
+                if isinstance(today, InputError) or _what_decides_scores(today) != _what_decides_scores(
+                    older
+                ):
                     return older, True
                 break
     if isinstance(today, InputError):
@@ -227,11 +233,11 @@ def as_stored(read: Callable[[int], Problem], member: Member, cells: Sequence[Ce
     return today, False
 
 
-def _conditions(problem: Problem) -> tuple[str, ...]:
+def _what_decides_scores(problem: Problem) -> tuple[str, ...]:
     return *problem.fingerprints, frame_fingerprint(problem.data.frame), problem.metric
 
 
-def outdated_note(suite: Suite, members: Sequence[Member]) -> str:
+def _outdated_note(suite: Suite, members: Sequence[Member]) -> str:
     names = ", ".join(member.name for member in members[:_NAMES_SHOWN])
     if len(members) > _NAMES_SHOWN:
         names += f" and {len(members) - _NAMES_SHOWN} more"

@@ -44,21 +44,21 @@ class Study:
         cache: Cache | None = None,
         board: Board | None = None,
     ) -> None:
-        size_limit()
+        size_limit()  # refuses a bad SLBENCH_CACHE_GB now, and not after the fits
         self.options = options
         self.library = Library(cache or Cache())
         self.source = open_source(on, options, board)
         self.cells = plan_cells(representations, self.source, options, self.library)
         plans = [plan for cell in self.cells for plan in (cell, *cell.smaller)]
         self.workload = Workload(plans, self.library.cache, options.compute)
-        self.notes = self._look()
+        self.notes = self._notes()
 
     def forecast(self) -> str:
         workload = self.workload
         if not workload.seconds:
             return "Everything is cached, so this will take a moment."
         if self.options.compute.cluster:
-            return f"This is about {duration(sum(workload.remaining))} of work for one core."
+            return f"This is about {duration(workload.core_seconds)} of work for one core."
         memory = workload.jobs * workload.worker_memory / 1e9
         return (
             f"This will take about {duration(workload.seconds)} on {counted(workload.jobs, 'core')}, "
@@ -97,9 +97,10 @@ class Study:
             runs = {run.plan: run for run in self.workload.run(tell)}
         finally:
             self.library.cache.forget(self.library.token)
-        refusals = [runs[cell].failure for cell in self.cells]
-        if all(failure and failure.refused for failure in refusals):
-            raise InputError(refusals[0].message if refusals[0] else "")
+        failures = [runs[cell].failure for cell in self.cells]
+        refusals = [failure.message for failure in failures if failure and failure.refused]
+        if len(refusals) == len(self.cells):
+            raise InputError(refusals[0])
 
         bundles: dict[str, Bundle] = {}
         for spec in dict.fromkeys(cell.representation.spec for cell in self.cells):
@@ -124,11 +125,11 @@ class Study:
         ]
         return replace(result, curve=[*curve, CurvePoint(cell.rows, cell.summary)])
 
-    def _look(self) -> list[str]:
-        """The look at the data. For a suite, only what its stages remark on."""
+    def _notes(self) -> list[str]:
+        """The data summary, and the components' remarks. For a suite of plugins' datasets, only the remarks."""
         lines = []
         for problem, cells in groupby(self.cells, lambda cell: cell.problem):
-            remarked = remarks(list(cells), self.library, self.source.protocol.reference["table"])
+            remarked = remarks(list(cells), self.source.protocol.reference["table"])
             if self.source.suite and not any(member.file for member in self.source.suite.datasets):
                 lines += [f"{problem.data.name}: {line}" for line in remarked]
             else:

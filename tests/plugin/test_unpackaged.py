@@ -24,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 import slbench
 from slbench.cache import Cache
 from slbench.plugin.loading import Library
-from slbench.plugin.resolving import resolve_head
+from slbench.plugin.resolving import Setting, resolve_head
 from slbench.plugin.unpackaged import Undeclared, declare_head, declare_representation
 from support.components import LeastSquares, Quadratic
 
@@ -96,7 +96,7 @@ def test_a_parameter_in_a_spec_decides_the_side():
 
 def test_only_a_head_of_unknown_side_is_remarked_on():
     given = (Silent, LeastSquares, Quadratic, LOGISTIC, svm.SVC(), "xgboost:XGBClassifier", "knn")
-    heads = [resolve_head(head, Library(Cache()), "classification", 8) for head in given]
+    heads = [resolve_head(head, Library(Cache()), Setting("classification", "raw", 8)) for head in given]
     [remark] = [remark for head in heads for remark in head.remarks]
     assert remark.startswith("Silent does not say whether it is linear, so it counts as nonlinear.")
 

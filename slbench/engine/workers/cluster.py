@@ -48,9 +48,10 @@ class Cluster:
     def run(self, task: Task) -> None:
         from distributed import KilledWorker
 
-        needs = environment() | {
-            name: v for t in task.targets for name, v in (*t.packages, *_code(t.imports))
-        }
+        needs = dict(environment())
+        for target in task.targets:
+            needs.update(target.packages)
+            needs.update({f"import {package}": code for package, code in target.imports})
         missing = Missing("", [])
         while True:
             sent = {key: bytes(self.cache.read_bytes(key) or b"") for key in missing.keys}
@@ -78,10 +79,6 @@ class Cluster:
             with suppress(Exception):  # the scheduler may be gone
                 self.client.run(_entry("stop"), self.run_id, on_error="ignore", callback_timeout=3)
             self.client.close(timeout=3)
-
-
-def _code(imports: tuple[tuple[str, str], ...]) -> list[tuple[str, str]]:
-    return [(f"import {package}", code) for package, code in imports]
 
 
 def _entry(function: str) -> Callable[[Any], bytes]:

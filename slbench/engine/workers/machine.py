@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from slbench.errors import InputError
-
 DEVICE = re.compile(r"cpu|mps|cuda(:\d+)?")
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _LIMITS = ("memory.max", "memory.high", "memory.limit_in_bytes")
@@ -99,8 +97,3 @@ def has_device(device: str) -> bool:
     import torch
 
     return int(number) < torch.cuda.device_count()
-
-
-def check_device(device: str) -> None:
-    if not has_device(device):
-        raise InputError(f"torch finds no {device} device on this machine. Use --device cpu.")
