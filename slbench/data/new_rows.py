@@ -24,10 +24,10 @@ from slbench.tables import cells
 from slbench.tables.cells import Style
 from slbench.tables.columns import inferred
 from slbench.tables.dates import moments, numbered_dates, parse_dates, parse_durations
-from slbench.tables.names import unique_names
 from slbench.tables.numbers import each_number, plain_numbers
 from slbench.tables.origin import Origin
 from slbench.tables.read import is_texts, read_table
+from slbench.tables.roles import unique_names
 from slbench.tables.wild import Screen, screened
 from slbench.wording import counted, shown
 

@@ -16,10 +16,9 @@ from slbench.plugin.components import Roles, Task
 from slbench.plugin.discovery import installed
 from slbench.tables import READING, cells, limits
 from slbench.tables.columns import Column, as_input, declared, inferred
-from slbench.tables.names import unique_names, with_names
 from slbench.tables.numbers import decimal_mark, first_unusable
 from slbench.tables.origin import Origin
-from slbench.tables.roles import group_codes, time_order
+from slbench.tables.roles import group_codes, time_order, unique_names, with_names
 from slbench.tables.sums import without_sums
 from slbench.tables.target import TargetColumn, check_rows, codes_in, decide_task, read_target
 from slbench.wording import counted, listed, shown

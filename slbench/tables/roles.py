@@ -1,22 +1,27 @@
-"""The group and time columns: a code for each row's group, and values that sort in time.
+"""Columns by their names and roles: found as users type them, and read as groups or as time.
 
 A time column's numbers may really be dates. Each layout of fields that their digits fit is a reading. Times lie
 close together, so the right reading is the one in which they span the fewest steps: 01.22 to 12.24 are 36 months,
 but 1,103 hundredths.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from slbench.errors import InputError
+from slbench.errors import InputError, unknown
+from slbench.plugin.components import Roles
 from slbench.tables import READING, cells
+from slbench.tables.cells import PADDING, spelt, strings
 from slbench.tables.columns import Column, labels
 from slbench.tables.dates import FIRST_YEAR
+from slbench.tables.numbers import is_number
 from slbench.tables.target import codes_in, names_regions
-from slbench.wording import shown
+from slbench.wording import listed, shown
 
 # From the slowest field to the fastest: its digits, its lowest value and its highest. w is the week.
 _FIELDS = {
@@ -37,6 +42,80 @@ _LAYOUTS = (*(day + clock for day in _DAYS for clock in _CLOCKS), *_LONG_PAIRS, 
 _NEARLY_ALL = 0.95
 _CLEARLY = 2  # times fewer steps
 _ODDS = 10_000
+
+
+def _tidy(name: object) -> str:
+    return " ".join(unicodedata.normalize("NFC", spelt(name)).strip(PADDING).split())
+
+
+def unique_names(names: Iterable[object]) -> list[str]:
+    """Strings without stray spaces, none empty and no two alike.
+
+    >>> unique_names(["", " age ", "age", 7])
+    ['unnamed 1', 'age', 'age (2)', '7']
+    """
+    found: dict[str, None] = {}
+    copies: Counter[str] = Counter()
+    for position, name in enumerate(names, 1):
+        stem = candidate = _tidy(name) or f"unnamed {position}"
+        while candidate in found:
+            copies[stem] += 1
+            candidate = f"{stem} ({copies[stem] + 1})"
+        found[candidate] = None
+    return list(found)
+
+
+def with_names(table: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, Roles]:
+    """The table with unique names and a plain index, and the roles with those names."""
+    if roles.target is None:
+        raise InputError(listed("Name the column to predict with --target", table.columns) + ".")
+    asked = {roles.target, roles.time, *roles.input_columns, *roles.group, *roles.drop}
+    if levels := [name for name in table.index.names if name and name in asked and name not in table]:
+        table = table.reset_index(levels)
+    table = table.set_axis(unique_names(table.columns), axis=1).reset_index(drop=True)
+    table.attrs = {}
+
+    def found(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(_find(name, table) for name in names))
+
+    roles = replace(
+        roles,
+        target=_find(roles.target, table),
+        time=None if roles.time is None else _find(roles.time, table),
+        inputs={option: found(names) for option, names in roles.inputs.items()},
+        group=found(roles.group),
+        drop=found(roles.drop),
+        as_is=found(roles.as_is),
+    )
+    others = {**roles.inputs, "group": roles.group, "drop": roles.drop, "time": [roles.time]}
+    for option, names in others.items():
+        if roles.target in names:
+            raise InputError(
+                f'"{shown(roles.target)}" is the target, so it cannot be given to --{option} too.'
+            )
+    for option, names in roles.inputs.items():
+        if both := set(names) & set(roles.drop):
+            raise InputError(f'"{shown(min(both))}" is given to both --{option} and --drop. Choose one.')
+    return table, roles
+
+
+def _find(asked: str, table: pd.DataFrame) -> str:
+    name = _tidy(asked)
+    if name in table:
+        return name
+    alike = [column for column in table.columns if column.casefold() == name.casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    top = strings(pd.Series(table.iloc[:10].to_numpy(object).ravel(), dtype=object))
+    if (top.str.casefold() == name.casefold()).any():
+        raise InputError(
+            f'No column "{shown(name)}", but a cell below the first row says so. '
+            "Delete the rows above the column names."
+        )
+    error = unknown("column", shown(name, 60), [shown(column, 60) for column in table.columns])
+    if is_number(pd.Series(table.columns, dtype="str")).mean() >= 0.5 and "Did you mean" not in str(error):
+        raise InputError(f"{error} If those are values, pass --no-header.")
+    raise error
 
 
 def group_codes(table: pd.DataFrame, merge: bool, *, version: int = READING) -> np.ndarray:

@@ -10,8 +10,8 @@ import pytest
 
 from slbench import InputError
 from slbench.tables import limits
-from slbench.tables.names import unique_names
 from slbench.tables.read import read_table
+from slbench.tables.roles import unique_names
 from support.workbooks import save_ods
 
 GROWS = "1,000 times its own size"

@@ -13,7 +13,6 @@ from slbench.errors import InputError
 from slbench.tables import limits
 from slbench.tables.cells import DASHES, MISSING_AMONG_VALUES, PADDING, Style
 from slbench.tables.formats import ReadOptions
-from slbench.tables.names import unique_names
 from slbench.tables.numbers import (
     FRACTION,
     decimal_mark,
@@ -23,6 +22,7 @@ from slbench.tables.numbers import (
     plain_numbers,
 )
 from slbench.tables.origin import Origin, lines_of
+from slbench.tables.roles import unique_names
 from slbench.wording import counted, listed, shown
 
 _ROWS_TO_JUDGE_BY = 500

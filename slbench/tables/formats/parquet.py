@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from slbench.tables import limits
 from slbench.tables.cells import numbers_as_floats, with_spark_vectors
 from slbench.tables.formats import ReadOptions
-from slbench.tables.names import unique_names
+from slbench.tables.roles import unique_names
 
 
 def read_parquet(path: Path, options: ReadOptions) -> pd.DataFrame:
