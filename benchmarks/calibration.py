@@ -20,7 +20,7 @@ from scipy.signal import lfilter
 from sklearn.tree import DecisionTreeRegressor
 
 from slbench.data.dataset import Data
-from slbench.data.folds import assign_folds
+from slbench.data.splits import assign_folds
 from slbench.registry import find_protocol
 from slbench.stats.metrics import METRICS, Predictions, score
 from slbench.stats.probabilities import tune_offsets

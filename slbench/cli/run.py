@@ -25,7 +25,7 @@ def configure_run(parser: ArgumentParser) -> None:
     scoring.add_argument("--curve", action="store_true", help="also measure Δ with ⅛, ¼ and ½ of the labels")
     compute = options.add_compute(parser)
     compute.add_argument(
-        "--dry-run", action="store_true", help="look at the data, estimate the cost, and stop"
+        "--dry-run", action="store_true", help="summarise the data, estimate the cost, and stop"
     )
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print JSON in place of the tables")

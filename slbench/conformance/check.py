@@ -8,8 +8,8 @@ from slbench.cache import Cache
 from slbench.conformance.estimators import check_head, check_representation
 from slbench.conformance.findings import Finding
 from slbench.data.fingerprint import data_fingerprint
-from slbench.data.folds import assign_folds
 from slbench.data.pinned import load_pinned
+from slbench.data.splits import assign_folds
 from slbench.errors import InputError, one_line
 from slbench.plugin.components import Dataset, Head, Representation, Task
 from slbench.plugin.discovery import KINDS

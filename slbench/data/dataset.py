@@ -39,11 +39,6 @@ class Items:
     def contents(self) -> list[bytes]:
         return list(map(self.kind.content, self.values))
 
-    @cached_property
-    def duplicate_keys(self) -> np.ndarray:
-        keys = self.contents if self.kind.duplicate_key is None else map(self.kind.duplicate_key, self.values)
-        return np.fromiter(keys, object, len(self.values))
-
 
 @dataclass(frozen=True, eq=False)
 class Data:

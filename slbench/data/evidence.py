@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slbench.data.dataset import Data
-from slbench.data.folds import strata_of
 from slbench.data.groupings import Grouping
 from slbench.data.neighbours import Neighbours, Space, nearest
+from slbench.data.splits import strata_of
 from slbench.data.summary import compared
 from slbench.data.units import join, random_keys, renumber
 

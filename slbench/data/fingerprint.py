@@ -78,10 +78,10 @@ def _column(column: pd.Series) -> Iterator[bytes]:
         yield from (b"numbers", _numbers(column.to_numpy(dtype=np.float64, na_value=np.nan)))
     elif pd.api.types.is_datetime64_any_dtype(column):
         yield from (b"dates", column.to_numpy(dtype="datetime64[us]").astype("<M8[us]").tobytes())
-    elif len(column) and isinstance(column.iloc[0], np.ndarray):
+    elif any(isinstance(cell, np.ndarray) for cell in column.dropna().iloc[:1]):
         yield from (b"vectors", _numbers([len(column)]))
         for start in range(0, len(column), VECTORS_AT_ONCE):
-            yield _numbers(column.iloc[start : start + VECTORS_AT_ONCE].tolist(), "<f4")
+            yield _numbers(np.hstack(column.iloc[start : start + VECTORS_AT_ONCE].tolist()), "<f4")
     else:
         codes, distinct = pd.factorize(column)
         yield from (b"strings", _numbers(codes), *_strings(distinct.tolist()))

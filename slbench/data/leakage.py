@@ -16,10 +16,10 @@ from slbench.data import leaking_rows
 from slbench.data.dataset import Data
 from slbench.data.evidence import SMALL, Neighbourhood, Outcomes
 from slbench.data.fingerprint import array_fingerprint, data_fingerprint, frame_fingerprint
-from slbench.data.folds import capped_rows
 from slbench.data.groupings import LONGEST_CHAIN, Grouping
 from slbench.data.leaking_columns import LeakingColumns
 from slbench.data.neighbours import Space, embedded, measured, nearest, worded
+from slbench.data.splits import capped_rows
 from slbench.data.units import is_small_grid, join, known_units, renumber, units_by_class
 from slbench.errors import DiskError, InputError
 from slbench.plugin.components import TEXTS
@@ -30,7 +30,6 @@ from slbench.tables.wild import screened
 from slbench.wording import counted, shown
 
 ROUNDS = 3
-_WORTH_CACHING = 1000  # rows
 
 _DRIFT = (
     "Rows that are near in the file are alike, as in space or time, so the scores are for new rows among "
@@ -89,8 +88,6 @@ def explained(data: Data, found: Findings) -> str:
 def find_groups(data: Data, vectors: np.ndarray | None = None) -> Findings:
     """Rows are compared by each kind of input, or by these `vectors` alone."""
     others = pd.DataFrame({name: column.loc[data.frame.index] for name, column in data.left_out.items()})
-    if len(data) < _WORTH_CACHING:
-        return _search(data, others, vectors)
     brought = None if vectors is None else array_fingerprint(vectors)
     tables = [frame_fingerprint(table) for table in (data.frame, others)]
     cache, key = Cache(), make_key(__name__, READING, data_fingerprint(data), *tables, brought)
@@ -123,7 +120,8 @@ def _search(data: Data, others: pd.DataFrame, vectors: np.ndarray | None) -> Fin
             blocks = [block for block in blocks if leaking_rows.still_leaks(block, searches)]
         elif not is_grid:
             found = (block for search in searches for block in leaking_rows.blocks(search, data, inputs))
-            blocks = [block for block in found if not any(_matches(c, block) for c in leaking_columns.real)]
+            real = leaking_columns.real  # Their own blocks are no leak either.
+            blocks = [b for b in found if not any(b.count <= 2 * c.count and _holds(c, b) for c in real)]
             if (copies or blocks) and any(map(leaking_rows.is_pattern, searches)):
                 copies, blocks = [], []
         if not (chosen := _finest(units, named, _unchained(units, copies), blocks)):
@@ -176,10 +174,6 @@ def _finest(
         finest = sorted([*named, *blocks], key=count)[-1:]
     alike = [column for column in named if 2 * count(column) >= count(*finest) and _holds(column, *finest)]
     return sorted(alike, key=count)[-1:] or finest
-
-
-def _matches(category: Grouping, block: Grouping) -> bool:
-    return block.count <= 2 * category.count and _holds(category, block)
 
 
 def _holds(outer: Grouping, *inner: Grouping) -> bool:

@@ -87,8 +87,7 @@ def _check_shape(table: pd.DataFrame) -> None:
 def _prepare_in_version_1(table: pd.DataFrame, roles: Roles, name: str) -> Data:
     reading = _Reading(True, Origin.of(table), version=1)
     draft = _prepare(table, roles, name, reading)
-    others = draft.identifiers | _levels(table, {roles.target, *roles.input_columns, *roles.drop})
-    if not (roles.group or roles.time) and (subject := subject_column(draft.data, others)):
+    if not (roles.group or roles.time) and (subject := subject_column(draft.data, draft.identifiers)):
         draft = _prepare(table, replace(roles, group=(subject,)), name, reading)
     return draft.described()
 
@@ -105,15 +104,6 @@ def _left_out(draft: "_Draft", index: pd.Index) -> dict[str, pd.Series]:
         name: column
         for name, column in columns.items()
         if column.dtype != object or pd.api.types.infer_dtype(column) in ("string", "integer")
-    }
-
-
-def _levels(table: pd.DataFrame, taken: set[str | None]) -> dict[str, pd.Series]:
-    """A data frame's named index, where that has no role yet."""
-    return {
-        name: pd.Series(table.index.get_level_values(level), dtype="category")
-        for level, name in enumerate(table.index.names)
-        if isinstance(name, str) and name not in taken and name not in table
     }
 
 

@@ -1,12 +1,36 @@
-"""Which rows train and which are held out. `folds` makes these; nothing after it knows their kind."""
+"""Which rows train and which are held out: stratified folds, or blocks of time, shared by every head.
 
-from collections.abc import Sequence
+Only integers and single divisions decide anything here, so every platform gives the same answer.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 
 from slbench.cache import make_key
+from slbench.data.dataset import Data
 from slbench.data.fingerprint import array_fingerprint
+from slbench.data.units import (
+    duplicate_sets,
+    join,
+    known_units,
+    random_keys,
+    renumber,
+    separated,
+    units_by_class,
+)
+from slbench.errors import InputError
+from slbench.registry import Rules
+from slbench.tables.limits import MIN_ROWS
+from slbench.wording import counted, in_words, shown
+
+MAX_LATE_SHARE = 0.25  # of the rows, that may be left out to keep groups within blocks of time
+QUANTILES = 10
+PLACED_ONE_BY_ONE = 2000  # any further unit is too small to unbalance a fold
+DEALING, SAMPLING = 0, 1  # streams of random keys
+UNTESTED = 2  # blocks of time: the first trains the first inner split, and the second validates it
 
 
 @dataclass(frozen=True)
@@ -93,3 +117,271 @@ def forward_chaining(first: int, count: int) -> list[Outer]:
         Outer(before(fold), [(before(block), block) for block in range(first + 1, fold)])
         for fold in range(count)
     ]
+
+
+def assign_folds(data: Data, rows: int | None = None, count: int = Rules.folds) -> Splits:
+    """At most `rows` rows in `count` folds, by the first kind of split that suits the data."""
+    cap = _checked_cap(data, rows, count)
+    return next(splits for kind in SPLIT_KINDS if (splits := kind(data, cap, count)))
+
+
+def capped_rows(data: Data, rows: int | None) -> np.ndarray:
+    """The positions that stratified folds of at most `rows` rows would keep."""
+    if (cap := _checked_cap(data, rows, Rules.folds)) == len(data):
+        return np.arange(cap)
+    return _capped(known_units(data), strata_of(data), cap, Rules.folds)
+
+
+def _checked_cap(data: Data, rows: int | None, count: int) -> int:
+    needed = f"{in_words(count)} folds need"
+    if len(data) < MIN_ROWS:
+        raise InputError(f"There are {len(data)} rows; {needed} at least {MIN_ROWS}. Add more rows.")
+    if rows is not None and rows < MIN_ROWS:
+        raise InputError(f"A cap of {rows} rows is too low; {needed} {MIN_ROWS}. Raise --rows.")
+    return len(data) if rows is None else min(rows, len(data))
+
+
+def _stratified(data: Data, cap: int, count: int) -> Splits:
+    """With duplicates and groups whole."""
+    duplicates = duplicate_sets(data)
+    units = duplicates if data.groups is None else join(duplicates, data.groups)
+    _check_units(data, units, count)
+    strata = strata_of(data, count)
+    kept = _capped(units, strata, cap, count)
+    units = renumber(units[kept])
+    folds = deal(units, renumber(strata[kept]), count)
+    _check_folds(data, kept, folds, count)
+    notes = []
+    if repeats := len(kept) - (int(renumber(duplicates[kept]).max()) + 1):
+        notes.append(f"{_repeats(data, repeats, 'an earlier')}; copies stay in one fold.")
+    if (largest := int(np.bincount(folds).max())) > 2 * len(kept) / count:
+        notes.append(f"The folds are uneven: one holds {largest / len(kept):.0%} of the rows.")
+    return Splits(kept, folds, units.astype(np.int32), cross_validation(count), notes=tuple(notes))
+
+
+def _in_time(data: Data, cap: int, count: int) -> Splits | None:
+    if (time := data.time) is None:
+        return None
+    kept = _capped(np.arange(len(data)), strata_of(data, count), cap, count)
+    folds = time_blocks(time[kept], count)
+    units = stretches(time[kept], folds)
+    notes = []
+    if data.groups is not None:
+        first = earliest_row(time[kept], data.groups[kept])
+        on_time = folds == folds[first]
+        late = int(np.count_nonzero(~on_time))
+        if late > MAX_LATE_SHARE * len(kept) or len(np.unique(folds[on_time])) < UNTESTED + count:
+            raise InputError(
+                "The groups run across time, so folds cannot both keep them whole and train on the past. "
+                "Use --time alone to predict later rows, or --group alone to predict new groups."
+            )
+        if late:
+            notes.append(f"Rows left out because their group began in an earlier block of time: {late:,}.")
+        kept, folds, units = kept[on_time], folds[on_time], units[first][on_time]
+    _check_blocks(data, kept, folds)
+    if repeats := len(kept) - (int(duplicate_sets(data.take(kept)).max()) + 1):
+        notes.append(f"{_repeats(data, repeats, 'another')}; time alone decides the folds.")
+    outer = forward_chaining(-UNTESTED, count)
+    return Splits(kept, folds, renumber(units).astype(np.int32), outer, extrapolates=True, notes=tuple(notes))
+
+
+# Each is given the data, the most rows and the number of folds, and returns None where it does not suit.
+SPLIT_KINDS: list[Callable[[Data, int, int], Splits | None]] = [_in_time, _stratified]
+
+
+def _capped(units: np.ndarray, strata: np.ndarray, cap: int, count: int) -> np.ndarray:
+    """Units are taken whole, except that one too large for a fold gives a sample of its rows."""
+    if cap == len(units):
+        return np.arange(cap)
+    too_large = np.bincount(units)[units] > cap // count
+    return sample(separated(units, too_large), strata, cap)
+
+
+def _repeats(data: Data, count: int, whose: str) -> str:
+    rows = "1 row repeats" if count == 1 else f"{count:,} rows repeat"
+    inputs = " or ".join(items.kind.option for items in data.inputs.values()) or "inputs"
+    return f"{rows} {whose} row's {inputs}"
+
+
+def _check_units(data: Data, units: np.ndarray, count: int) -> None:
+    unit = "distinct row" if data.groups is None else "separate group"
+    needed = f"{in_words(count)} folds need {count}"
+    if (distinct := int(units.max()) + 1) < count:
+        fix = "Add more varied rows" if data.groups is None else "Use finer groups, or leave out --group"
+        raise InputError(
+            f"The data has {counted(distinct, unit)} once duplicates are joined; {needed}. {fix}."
+        )
+    if data.task == "regression":
+        return
+    spread = units_by_class(data, units)
+    if spread[rarest := int(spread.argmin())] < count:
+        size = int(np.count_nonzero(data.y == rarest))
+        has = counted(size, "row") if size < count else f"only {counted(int(spread[rarest]), unit)}"
+        raise InputError(
+            f'Class "{shown(data.classes[rarest])}" has {has}; {needed}. '
+            "Merge it with another class or remove it."
+        )
+
+
+def _check_folds(data: Data, kept: np.ndarray, folds: np.ndarray, count: int) -> None:
+    capped = len(kept) < len(data)
+    if data.task == "regression":
+        if np.bincount(folds, minlength=count).min() < 2:
+            fix = "Raise --rows" if capped else "Add more rows or groups"
+            raise InputError(f"With groups and duplicates whole, a fold has under 2 rows to score. {fix}.")
+        return
+    held = np.bincount(data.y[kept] * count + folds, minlength=len(data.classes) * count).reshape(-1, count)
+    if held.all():
+        return
+    code = int(held.min(axis=1).argmin())
+    name = shown(data.classes[code])
+    if capped:
+        raise InputError(
+            f'Class "{name}" keeps {counted(int(held[code].sum()), "row")} of {len(kept):,} under the cap, '
+            f"and is not in all {in_words(count)} folds. Raise --rows, or merge it with another class."
+        )
+    raise InputError(
+        f'Class "{name}" could not be put in all {in_words(count)} folds with groups and duplicates whole. '
+        "Merge it with another class, or use finer groups."
+    )
+
+
+def _check_blocks(data: Data, kept: np.ndarray, folds: np.ndarray) -> None:
+    """Classes may come and go in time, but there must be something to learn and something to score."""
+    y = data.y[kept]
+    if np.ptp(y[folds == -UNTESTED]) == 0:
+        raise InputError(
+            "The target has one value throughout the earliest seventh of the rows, which the first split "
+            "trains on. Remove the earliest rows, or leave out --time."
+        )
+    if data.task == "classification" and (vanished := np.setdiff1d(data.y, y).tolist()):
+        raise InputError(
+            f'Class "{shown(data.classes[vanished[0]])}" has no row among the {len(kept):,} that are kept. '
+            "Raise --rows, or merge it with another class."
+        )
+
+
+def strata_of(data: Data, count: int = Rules.folds) -> np.ndarray:
+    """Each row's class, or the decile of its target (ties together), as codes from 0."""
+    if data.task != "regression":
+        return renumber(data.y)
+    quantiles = min(QUANTILES, len(data) // count)
+    _, value, counts = np.unique(data.y, return_inverse=True, return_counts=True)
+    twice_midrank = 2 * np.cumsum(counts) - counts
+    return renumber(twice_midrank[value] * quantiles // (2 * len(data)))
+
+
+def sample(units: np.ndarray, strata: np.ndarray, rows: int) -> np.ndarray:
+    """Ascending positions of whole units that hold `rows` rows, or as nearly as they fit.
+
+    The shuffled units of each stratum are laid end to end on [0, 1], and all are taken in that order.
+    """
+    sizes = np.bincount(units)
+    place = np.empty(len(sizes))
+    shuffled = np.argsort(random_keys(len(sizes), SAMPLING))
+    for members in _by_stratum(shuffled, _rarest_stratum(units, strata)):
+        ends = np.cumsum(sizes[members])
+        place[members] = (2 * ends - sizes[members]) / (2 * ends[-1])
+    waiting = np.argsort(place, kind="stable")
+    taken = np.zeros(len(sizes), dtype=bool)
+    while len(waiting := waiting[~taken[waiting] & (sizes[waiting] <= rows)]):
+        fitting = waiting[np.cumsum(sizes[waiting]) <= rows]
+        taken[fitting] = True
+        rows -= int(sizes[fitting].sum())
+    return np.flatnonzero(taken[units])
+
+
+def deal(units: np.ndarray, strata: np.ndarray, count: int) -> np.ndarray:
+    """Each row's fold. Units of several rows are placed one by one, and the rest level the folds."""
+    sizes, totals = np.bincount(units), np.bincount(strata)
+    keys, rarest = random_keys(len(sizes), DEALING), _rarest_stratum(units, strata)
+    pairs, counts = np.unique(units * len(totals) + strata, return_counts=True)
+    pair_unit, pair_stratum = np.divmod(pairs, len(totals))
+    starts = np.searchsorted(pair_unit, np.arange(len(sizes) + 1))
+    largest_share = np.maximum.reduceat(counts / totals[pair_stratum], starts[:-1])
+    order = np.lexsort((keys, -largest_share))
+
+    fold_of = np.full(len(sizes), -1, dtype=np.int8)
+    held = np.zeros((count, len(totals)), dtype=np.int64)
+    for unit in order[sizes[order] > 1][:PLACED_ONE_BY_ONE]:
+        own = slice(starts[unit], starts[unit + 1])
+        fold_of[unit] = _best_fold(held, totals, pair_stratum[own], counts[own])
+        held[fold_of[unit], pair_stratum[own]] += counts[own]
+
+    fold_sizes = held.sum(axis=1)
+    for members in _by_stratum(order[fold_of[order] < 0], rarest):
+        fold_of[members] = _level(held[:, rarest[members[0]]], fold_sizes, sizes[members])
+        np.add.at(fold_sizes, fold_of[members], sizes[members])
+    return fold_of[units]
+
+
+def _best_fold(held: np.ndarray, totals: np.ndarray, strata: np.ndarray, counts: np.ndarray) -> int:
+    """The fold that lacks most of a unit's strata, then the one where Σ share² grows least.
+
+    The sum is over each fold's share of each stratum, and of all rows.
+    """
+    scale = 2**48
+    crowding = held[:, strata] @ (counts * (scale // totals[strata] ** 2))
+    crowding += held.sum(axis=1) * counts.sum() * (scale // totals.sum() ** 2)
+    return int(np.lexsort((crowding, np.count_nonzero(held[:, strata], axis=1)))[0])
+
+
+def _level(held: np.ndarray, fold_sizes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Folds for one stratum's units: each goes where the stratum has fewest rows, then to the smallest."""
+    smallest_first = np.argsort(fold_sizes, kind="stable")
+    # What each fold would hold before each further unit of the mean size, times the number of units.
+    levels = held[smallest_first, None] * len(sizes) + np.arange(len(sizes)) * sizes.sum()
+    return smallest_first[np.argsort(levels, axis=None, kind="stable")[: len(sizes)] // len(sizes)]
+
+
+def _rarest_stratum(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """For each unit, the rarest stratum among its rows."""
+    rarest_first = np.argsort(np.bincount(strata), kind="stable")
+    rank = np.full(units.max() + 1, len(rarest_first))
+    np.minimum.at(rank, units, np.argsort(rarest_first)[strata])
+    return rarest_first[rank]
+
+
+def _by_stratum(units: np.ndarray, stratum_of: np.ndarray) -> list[np.ndarray]:
+    """These units, split by stratum and otherwise in the order given."""
+    units = units[np.argsort(stratum_of[units], kind="stable")]
+    return np.split(units, np.flatnonzero(np.diff(stratum_of[units])) + 1) if len(units) else []
+
+
+def time_blocks(time: np.ndarray, count: int) -> np.ndarray:
+    """Each row's block, from −2. Each block takes, as nearly as ties allow, its share of the rows left.
+
+    >>> time_blocks(np.array([0, 0, 0, 1, 2, 3, 4, 5, 6]), 5).tolist()
+    [-2, -2, -2, -1, 0, 1, 2, 3, 4]
+    """
+    blocks = UNTESTED + count
+    _, moment, counts = np.unique(time, return_inverse=True, return_counts=True)
+    if len(counts) < blocks:
+        raise InputError(
+            f"The time column has {len(counts)} distinct times; {in_words(count)} folds that train on the past need "
+            f"{blocks}. Use a finer time column, or leave out --time."
+        )
+    rows_before = np.concatenate([[0], np.cumsum(counts)])
+    cuts = [0]
+    for blocks_left in range(blocks, 1, -1):
+        allowed = np.arange(cuts[-1] + 1, len(counts) - blocks_left + 2)
+        sizes, rows_left = rows_before[allowed] - rows_before[cuts[-1]], len(time) - rows_before[cuts[-1]]
+        cuts.append(int(allowed[np.argmin(np.abs(sizes * blocks_left - rows_left))]))
+    return (np.searchsorted(cuts, moment, side="right") - 1 - UNTESTED).astype(np.int8)
+
+
+def stretches(time: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """A label for each row's stretch of time: a block of m rows is cut into about √m, ties together."""
+    labels = np.empty(len(time), dtype=np.int64)
+    for block in (distinct := np.unique(blocks).tolist()):
+        rows = np.flatnonzero(blocks == block)
+        earlier = np.searchsorted(np.sort(time[rows]), time[rows])
+        labels[rows] = earlier * isqrt(len(rows)) // len(rows) * len(distinct) + block
+    return labels
+
+
+def earliest_row(time: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each row, the position of its group's earliest row."""
+    in_time = np.argsort(time, kind="stable")
+    codes, first = np.unique(groups[in_time], return_index=True)
+    return in_time[first][np.searchsorted(codes, groups)]

@@ -75,8 +75,10 @@ def duplicate_sets(data: Data) -> np.ndarray:
         sets = np.arange(len(data))
     linked, has_item = np.arange(len(data)), np.zeros(len(data), bool)
     for items in data.inputs.values():
-        filled = items.duplicate_keys.astype(bool)
-        linked = join(linked, separated(renumber(items.duplicate_keys), ~filled))
+        key = items.kind.duplicate_key
+        keys = np.fromiter(map(key, items.values) if key else items.contents, object)
+        filled = keys.astype(bool)
+        linked = join(linked, separated(renumber(keys), ~filled))
         has_item |= filled
     return renumber(np.where(has_item, linked, -1 - sets))
 

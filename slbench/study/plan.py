@@ -10,8 +10,8 @@ import pandas as pd
 
 from slbench.cache import make_key
 from slbench.data.dataset import Data
-from slbench.data.folds import assign_folds
 from slbench.data.leakage import explained, find_groups
+from slbench.data.splits import assign_folds
 from slbench.data.summary import wrapped
 from slbench.data.units import duplicate_sets, join
 from slbench.engine.plan import CellPlan, Problem

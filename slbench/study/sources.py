@@ -16,9 +16,9 @@ from slbench.bundle.layout import slug
 from slbench.bundle.schema import Cell
 from slbench.data.dataset import Data
 from slbench.data.fingerprint import frame_fingerprint
-from slbench.data.folds import assign_folds
 from slbench.data.pinned import load_pinned
 from slbench.data.prepare import prepare
+from slbench.data.splits import assign_folds
 from slbench.engine.plan import Problem
 from slbench.errors import InputError, unknown
 from slbench.plugin.components import Roles

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slbench import InputError
-from slbench.data.folds import assign_folds
+from slbench.data.splits import assign_folds
 from slbench.data.units import random_keys
 from slbench.stats.metrics import folds_fingerprint
 from support.made_data import made_data

@@ -336,3 +336,21 @@ def test_an_empty_group_column_is_named():
 def test_a_category_that_decides_the_class_makes_no_copies():
     table = pd.DataFrame({"x": np.arange(60) % 7 + 0.5, "code": [*"pqrs"] * 15, "y": ["a", "b"] * 30})
     assert problem(table.assign(x=table.x + np.arange(60) / 1000)).data.groups is None
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.period_range("2020", periods=400, freq="D"),
+        pd.date_range("2020", periods=400, tz="Asia/Tokyo"),
+        pd.to_timedelta(np.arange(400) // 4, "s"),
+        pd.array([None, True, False, True] * 100, "boolean"),
+        pd.array([None, *np.arange(399) // 4], "Int64"),
+        pd.cut(np.arange(400), 40),
+        [{"a": row} for row in range(400)],
+        [None, *np.eye(399)],
+    ],
+)
+def test_a_dropped_column_may_be_of_any_type(column):
+    table, person = people(spread=0.02)
+    assert agreement(problem(table.assign(other=column), drop="other"), person) > 0.95

@@ -236,13 +236,11 @@ def test_periods_and_short_years_sort_in_time(tmp_path, times):
     assert data.time.tolist() == [*range(len(times))]
 
 
-@pytest.mark.parametrize("index", [[], ["patient_id"], ["patient_id", "y"]])
 @pytest.mark.parametrize("spelling", [int, "P{}".format])
-def test_version_1_groups_by_an_id_that_is_no_input(index, spelling):
+def test_version_1_groups_by_an_id_that_is_no_input(spelling):
     patients = np.r_[0:60, 0:40]
     y = np.random.default_rng(0).choice(["a", "b"], 60)[patients]
     frame = table([None, *y], patient_id=[*map(spelling, [99, *patients])]).iloc[::-1]
-    frame = frame.set_index(index) if index else frame
     data = prepare(frame, Roles.of("y"), "test", version=1)
     assert pd.factorize(data.groups)[0].tolist() == pd.factorize(patients[::-1])[0].tolist()
     assert data.frame.columns.tolist() == ["x"]

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 
 import slbench
-from slbench.data import folds
-from slbench.data.splits import Outer, Split, Splits
+from slbench.data.splits import SPLIT_KINDS, Outer, Split, Splits, assign_folds
 from support.made_data import made_data
 from support.samples import ring
 
@@ -13,7 +12,7 @@ from support.samples import ring
 @given(st.integers(3, 10), st.booleans())
 def test_no_split_trains_or_tunes_on_what_its_outer_split_tests(count, in_time):
     time = np.arange(200) // 2 if in_time else None
-    splits = folds.assign_folds(made_data(np.arange(200) % 2, time=time), count=count)
+    splits = assign_folds(made_data(np.arange(200) % 2, time=time), count=count)
     assert [outer.split.held_out for outer in splits.outer] == [(fold,) for fold in range(count)]
     for fold, outer in enumerate(splits.outer):
         assert fold not in outer.split.train
@@ -31,7 +30,7 @@ def from_the_middle(data, cap, count):
 
 
 def test_a_kind_of_split_is_one_function(inline, monkeypatch):
-    monkeypatch.setattr(folds, "SPLIT_KINDS", [from_the_middle, *folds.SPLIT_KINDS])
+    monkeypatch.setattr("slbench.data.splits.SPLIT_KINDS", [from_the_middle, *SPLIT_KINDS])
     table = ring(200)[["a", "b"]].assign(y=lambda rows: rows.a + np.sin(3 * rows.b))
     report = slbench.run("raw", table, target="y", heads=[LinearRegression(), "knn"], progress=False)
     plain = LinearRegression().fit(table[["a", "b"]][50:150], table.y[50:150])
