@@ -31,21 +31,12 @@ def export(dataset: str, rows: int | None, path: Path) -> list[str]:
         made_table(*SHAPES[dataset])[:rows].to_csv(path, index=False)
         return ["--target", "label", "--task", "classification"]
     data = open_source(dataset, Options.of(rows=rows)).problems[0].data
-    if data.inputs["texts"].values is not None and rows is None:
+    texts = data.inputs.get("texts")
+    if texts and rows is None:
         return export(dataset, TEXT_ROWS, path)
-    table = (
-        data.frame
-        if data.inputs["texts"].values is None
-        else data.frame.assign(text=data.inputs["texts"].values)
-    )
+    table = data.frame.assign(text=texts.values) if texts else data.frame
     table.assign(label=np.array(data.classes)[data.y] if data.classes else data.y).to_csv(path, index=False)
-    return [
-        "--target",
-        "label",
-        "--task",
-        data.task,
-        *(["--text", "text"] * (data.inputs["texts"].values is not None)),
-    ]
+    return ["--target", "label", "--task", data.task, *(["--text", "text"] if texts else [])]
 
 
 def commands(case: str, baseline: Path, folder: Path) -> tuple[list, list]:
